@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(tensorjoule VERSION 0.1.0 DESCRIPTION "What GPU work costs in time and joules" LANGUAGES CXX)
+
+option(TENSORJOULE_CUDA "Build the GPU parts when a CUDA toolkit is found" ON)
+option(TENSORJOULE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORJOULE_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Dependencies)
+include(Layers)
+
+# A layer is a folder of src/ with its own CMakeLists.txt, which names the layers that it uses.
+tensorjoule_add_subdirectories(${PROJECT_SOURCE_DIR}/src)
+add_subdirectory(cli)
+
+if(TENSORJOULE_TESTS)
+  enable_testing()
+  tensorjoule_add_subdirectories(${PROJECT_SOURCE_DIR}/tests)
+endif()

@@ -1,0 +1,52 @@
+# The few functions that the folders' own CMakeLists.txt files are written in.
+
+include(GoogleTest)
+
+# Everything, for programs and for users of the library.
+add_library(tensorjoule INTERFACE)
+add_library(tensorjoule::tensorjoule ALIAS tensorjoule)
+
+function(tensorjoule_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# The sources in the current folder, and those in its gpu/ subfolder or, in a build without CUDA,
+# its no_cuda/ subfolder.
+function(tensorjoule_folder_sources result)
+  if(TENSORJOULE_HAS_CUDA)
+    file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu gpu/*.cpp gpu/*.cu)
+  else()
+    file(GLOB sources CONFIGURE_DEPENDS *.cpp no_cuda/*.cpp)
+  endif()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# tensorjoule_layer(name [USES layer...] [LINKS library...]) defines the static library tj_<name>.
+function(tensorjoule_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  tensorjoule_folder_sources(sources)
+  list(TRANSFORM arg_USES PREPEND tj_)
+  add_library(tj_${name} STATIC ${sources})
+  target_include_directories(tj_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+  target_link_libraries(tj_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+  target_link_libraries(tensorjoule INTERFACE tj_${name})
+endfunction()
+
+# tensorjoule_tests(name [USES layer...] [LINKS library...]) defines the program <name>_tests.
+function(tensorjoule_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  tensorjoule_folder_sources(sources)
+  list(TRANSFORM arg_USES PREPEND tj_)
+  add_executable(${name}_tests ${sources})
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                 ${PROJECT_BINARY_DIR}/tests/bin)
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${name}_tests PRIVATE TENSORJOULE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name}_tests PRIVATE ${arg_USES} ${arg_LINKS} GTest::gmock_main rapidcheck)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
+endfunction()

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "gpu/device.hpp"
+
+/// The first line of a test that needs a GPU.
+#define TJ_REQUIRE_GPU() \
+  if (!::tj::gpu::device_available()) GTEST_SKIP() << "needs an NVIDIA GPU"
