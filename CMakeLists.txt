@@ -8,6 +8,7 @@ option(TENSORJOULE_WERROR "Treat warnings as errors" OFF)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
 include(Dependencies)
+include(NvidiaHeaders)
 include(Layers)
 
 # A layer is a folder of src/ with its own CMakeLists.txt, which names the layers that it uses.

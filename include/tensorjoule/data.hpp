@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tj {
+
+/// The most bytes of elements that one file may hold, once unpacked.
+inline constexpr std::int64_t kMaxTensorFileBytes = std::int64_t{4} << 30;
+
+/// The element types that tensor files hold.
+enum class ElementType : std::uint8_t {
+  boolean,
+  uint8,
+  int8,
+  uint16,
+  int16,
+  uint32,
+  int32,
+  uint64,
+  int64,
+  fp16,
+  bf16,
+  fp32,
+  fp64
+};
+
+std::string_view name(ElementType type);
+int element_bytes(ElementType type);
+constexpr bool is_integer(ElementType type) { return type < ElementType::fp16; }
+
+/// An array in host memory: dense, row-major and little-endian, whatever its file was.
+struct Tensor {
+  ElementType type = ElementType::uint8;
+  std::vector<std::int64_t> shape;  ///< empty for a scalar
+  std::vector<std::byte> bytes;
+
+  [[nodiscard]] std::int64_t elements() const;
+  /// The element at a row-major index.
+  [[nodiscard]] double at(std::int64_t index) const;
+
+  bool operator==(const Tensor&) const = default;
+};
+
+/// Such as "uint8[60000, 28, 28]".
+std::string describe(const Tensor& tensor);
+
+/// An IDX or NPY file, gzipped or not. The content tells which, not the name.
+Tensor read_tensor(const std::filesystem::path& path);
+
+/// The tensors of a safetensors file, by name. The map's order is not the layers' order: it puts
+/// "10.weight" before "2.weight".
+std::map<std::string, Tensor> read_safetensors(const std::filesystem::path& path);
+
+/// Examples for a network.
+struct Dataset {
+  Tensor images;                     ///< [examples, features], in the file's element type
+  std::vector<std::int32_t> labels;  ///< a class per example, or empty
+
+  [[nodiscard]] std::int64_t examples() const { return images.shape.at(0); }
+  [[nodiscard]] std::int64_t features() const { return images.shape.at(1); }
+};
+
+enum class Split : std::uint8_t { train, test };
+
+/// The data set that `--data` names: a file of images, or a folder that holds one under a usual
+/// name. Labels come from the matching file beside it, if there is one. docs/data.md lists the
+/// names. `split` chooses among a folder's files.
+Dataset read_dataset(const std::filesystem::path& path, Split split = Split::train);
+
+/// Whether these are MNIST's own images, all of one split and in order, wherever they came from.
+bool is_mnist(const Dataset& dataset);
+
+/// MNIST, or the reason why it cannot be had.
+struct MnistLookup {
+  std::optional<Dataset> dataset;
+  std::string why_not;
+};
+
+/// MNIST from the user's cache, which is filled by a checksummed download unless the environment
+/// sets TENSORJOULE_OFFLINE. Being offline is no error.
+MnistLookup cached_mnist(Split split = Split::train);
+
+}  // namespace tj
