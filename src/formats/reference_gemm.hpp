@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "tensorjoule/gemm_problem.hpp"
+
+namespace tj::formats {
+
+/// GemmOperands in host memory.
+struct HostOperands {
+  const void* a = nullptr;
+  const void* b = nullptr;
+  const void* c = nullptr;  ///< as it is before the call; read only when beta is not 0
+  float a_scale = 1;
+  float b_scale = 1;
+  const float* column_scale = nullptr;
+  const void* bias = nullptr;
+};
+
+/// One element of C: its value before rounding, and the stored values that are right for it.
+struct Expected {
+  double value = 0;
+  double lowest = 0;
+  double highest = 0;
+
+  [[nodiscard]] bool admits(double stored) const {
+    return std::isnan(value) ? std::isnan(stored) : lowest <= stored && stored <= highest;
+  }
+};
+
+/// C in FP64, dense and row-major, for a problem that has been resolved().
+std::vector<Expected> reference_gemm(const GemmProblem& problem, const HostOperands& operands);
+
+}  // namespace tj::formats

@@ -1,0 +1,3 @@
+if(TENSORJOULE_HAS_CUDA)
+  tensorjoule_layer(gemm USES gpu plan formats LINKS ${CMAKE_DL_LIBS})
+endif()
