@@ -2,4 +2,4 @@ tensorjoule_folder_sources(sources)
 add_executable(tensorjoule_cli ${sources})
 set_target_properties(tensorjoule_cli PROPERTIES OUTPUT_NAME tensorjoule
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(tensorjoule_cli PRIVATE tensorjoule CLI11::CLI11)
+target_link_libraries(tensorjoule_cli PRIVATE tensorjoule CLI11::CLI11 Threads::Threads)

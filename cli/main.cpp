@@ -1,7 +1,23 @@
-#include <CLI/CLI.hpp>
+#include <exception>
+#include <new>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "tensorjoule/error.hpp"
 
 int main(int argc, char** argv) {
-  CLI::App app("What GPU work costs in time and joules", "tensorjoule");
-  app.require_subcommand(1);
-  CLI11_PARSE(app, argc, argv);
+  using tj::ErrorKind;
+  using tj::cli::complain;
+  try {
+    return tj::cli::dispatch(argc, argv);
+  } catch (const tj::Error& error) {
+    complain(error.what());
+    return static_cast<int>(error.kind());
+  } catch (const std::bad_alloc&) {
+    complain("out of memory; try a smaller input");
+    return static_cast<int>(ErrorKind::bad_input);
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return static_cast<int>(ErrorKind::cannot_measure);
+  }
 }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Numbers as people read them. None of this depends on the locale.
+namespace tj::report {
+
+/// `value` to that many significant digits, never dropping whole ones: "0.0120", "1,235".
+std::string significant(double value, int digits = 3);
+
+/// With an SI prefix: "1.43 ms", "119 mJ".
+std::string quantity(double value, std::string_view unit, int digits = 3);
+
+/// "1.43 ± 0.02 ms"; the margin is rounded up, so it never reads as zero.
+std::string quantity_with_margin(double value, double margin, std::string_view unit,
+                                 int digits = 3);
+
+/// "0.94×", "11.0×", "132×".
+std::string times(double ratio);
+
+/// "2.9×10⁻⁴".
+std::string scientific(double value);
+
+/// A string of digits with commas between thousands. Other text is returned as it is.
+std::string grouped(std::string_view digits);
+
+}  // namespace tj::report
