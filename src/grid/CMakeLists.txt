@@ -1,0 +1,1 @@
+tensorjoule_layer(grid USES core)

@@ -1,0 +1,37 @@
+#include "grid/layout.hpp"
+
+#include <algorithm>
+
+#include "grid/distance.hpp"
+
+namespace tj::grid {
+
+void add_shared_buffer(std::span<Band> users, std::vector<Band>& bands) {
+  std::sort(users.begin(), users.end(),
+            [](const Band& a, const Band& b) { return a.cells > b.cells; });
+  Count reads = 0;
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    reads += users[i].reads_per_cell;
+    const std::uint64_t shorter = i + 1 < users.size() ? users[i + 1].cells : 0;
+    if (users[i].cells > shorter) bands.push_back({users[i].cells - shorter, reads});
+  }
+}
+
+Cost pack(std::vector<Band>& bands) {
+  std::erase_if(bands,
+                [](const Band& band) { return band.cells == 0 || band.reads_per_cell == 0; });
+  std::sort(bands.begin(), bands.end(),
+            [](const Band& a, const Band& b) { return a.reads_per_cell > b.reads_per_cell; });
+  Cost cost;
+  Count nearer = 0;
+  for (const Band& band : bands) {
+    cost.cells += band.cells;
+    const Count through = total_distance(cost.cells);
+    cost.steps += (through - nearer) * band.reads_per_cell;
+    cost.reads += band.cells * band.reads_per_cell;
+    nearer = through;
+  }
+  return cost;
+}
+
+}  // namespace tj::grid

@@ -1,0 +1,1 @@
+tensorjoule_tests(grid USES grid)
