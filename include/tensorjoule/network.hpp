@@ -2,6 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "tensorjoule/format.hpp"
@@ -38,5 +41,29 @@ std::vector<std::int64_t> layer_widths(const Network& network);
 
 /// Refuses a network whose widths do not chain or whose arrays have the wrong sizes.
 void validate(const Network& network);
+
+/// FP32 or the network's own format.
+Format output_format(const Network& network);
+
+/// The multiply-accumulates of a pass over `examples` rows, without padding.
+std::int64_t logical_macs(const Network& network, std::int64_t examples);
+
+/// The energy study's INT8 network: weights and biases uniform over −128 to 127, no scales, and
+/// ReLU after every layer. A seed gives the same network on every platform.
+Network study_network(const std::vector<std::int64_t>& widths, std::uint64_t seed);
+
+/// A random network whose activations neither vanish nor saturate: He-uniform weights for FP16 and
+/// BF16, and for INT8 uniform weights with a scale per channel.
+Network seeded_network(const std::vector<std::int64_t>& widths, Format format, std::uint64_t seed);
+
+/// Reads safetensors as PyTorch saves an nn.Sequential of Linear layers; docs/mlp-command.md has
+/// the details. Without a `format`, FP32 weights become FP16 and others stay as they are. The
+/// outputs are FP32, with no ReLU.
+Network load_network(const std::filesystem::path& path, std::optional<Format> format = {});
+
+/// A forward pass on the CPU's cores. `inputs` holds dense rows in the network's format. Each
+/// result is a value of the output format, held as a float. INT8 results are exact; FP16 and BF16
+/// networks sum in FP32, in no particular order.
+std::vector<float> reference_forward(const Network& network, std::span<const std::byte> inputs);
 
 }  // namespace tj
