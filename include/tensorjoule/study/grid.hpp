@@ -6,6 +6,7 @@
 
 #include "tensorjoule/record.hpp"
 #include "tensorjoule/shape.hpp"
+#include "tensorjoule/study/observer.hpp"
 
 namespace tj {
 
@@ -15,7 +16,7 @@ struct GridGemmOptions {
 };
 
 /// A modelled row for each shape and schedule. docs/grid.md lists the keys.
-Record study_grid_gemm(const GridGemmOptions& options);
+Record study_grid_gemm(const GridGemmOptions& options, const Observer& observer = {});
 
 struct GridMlpOptions {
   std::vector<std::int64_t> layers = ciresan_layers();
@@ -26,6 +27,6 @@ struct GridMlpOptions {
 };
 
 /// A modelled row for each batch and schedule. docs/grid.md lists the keys.
-Record study_grid_mlp(const GridMlpOptions& options);
+Record study_grid_mlp(const GridMlpOptions& options, const Observer& observer = {});
 
 }  // namespace tj

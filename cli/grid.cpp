@@ -1,0 +1,96 @@
+#include "tensorjoule/study/grid.hpp"
+
+#include <memory>
+
+#include "output.hpp"
+#include "report/table.hpp"
+
+namespace tj::cli {
+namespace {
+
+using report::count_column;
+using report::number_column;
+using report::quantity_column;
+using report::ratio_column;
+using report::terminal_table;
+using report::text_column;
+
+std::string grid_plan_table(const Record& record) {
+  const auto table = [&](std::vector<report::Column> columns) {
+    columns.insert(columns.begin(), {text_column("shape", "shape"), count_column("batch", "batch"),
+                                     text_column("schedule", "schedule")});
+    return terminal_table(record.rows, columns);
+  };
+  return "Modelled, at 1 fJ a grid step\n" +
+         table({count_column("steps", "steps"), count_column("reads", "reads"),
+                quantity_column("energy", "joules", "J", 6),
+                ratio_column("vs full batch", "versus_full_batch"),
+                number_column("steps/read", "steps_per_read", 4)}) +
+         "\nSensitivities\n" +
+         table({quantity_column("with small RAM", "small_ram_joules", "J", 6),
+                quantity_column("MAC-only", "mac_only_joules", "J", 6),
+                quantity_column("Dally's 160 fJ/MAC", "dally_mac_joules", "J", 6),
+                ratio_column("vs Dally", "versus_dally")}) +
+         "\nLayout\n" +
+         table({count_column("cells", "footprint_cells"), text_column("tiles", "tiles")});
+}
+
+void add_schedule_option(Command command, std::vector<std::string>& schedules) {
+  command.option("--schedule", schedules, "sa-cache, the study's").comma_list().value_name("LIST");
+}
+
+void define_grid_gemm(Command command) {
+  struct Arguments {
+    std::vector<std::string> shapes;
+    GridGemmOptions options;
+  };
+  auto arguments = std::make_shared<Arguments>();
+  command.option("SHAPE", arguments->shapes, "N or MxNxK").required();
+  add_schedule_option(command, arguments->options.schedules);
+  command.example("tensorjoule grid gemm 8192");
+  const auto study = [arguments](const Observer& observer) {
+    GridGemmOptions options = arguments->options;
+    for (const std::string& shape : arguments->shapes) options.shapes.push_back(parse_shape(shape));
+    return study_grid_gemm(options, observer);
+  };
+  run_study(command, study, grid_plan_table);
+}
+
+void define_grid_mlp(Command command) {
+  struct Arguments {
+    GridMlpOptions options;
+    std::string layers = layers_to_string(options.layers);
+    std::string examples = std::to_string(options.examples);
+    std::vector<std::string> batches;
+  };
+  auto arguments = std::make_shared<Arguments>();
+  command.option("--layers", arguments->layers, "Widths, the input's first")
+      .value_name("LIST")
+      .show_default();
+  command.option("--examples", arguments->examples, "Rows of input").value_name("N").show_default();
+  command.option("--batch", arguments->batches, "Rows at a time (default: all, 64, 16, 4, 1)")
+      .comma_list()
+      .value_name("LIST");
+  add_schedule_option(command, arguments->options.schedules);
+  command.example("tensorjoule grid mlp --layers 784-500-10 --batch 256,16");
+  const auto study = [arguments](const Observer& observer) {
+    GridMlpOptions options = arguments->options;
+    options.layers = parse_layers(arguments->layers);
+    options.examples = parse_size(arguments->examples, "--examples");
+    for (const std::string& batch : arguments->batches) {
+      options.batches.push_back(parse_size(batch, "--batch"));
+    }
+    return study_grid_mlp(options, observer);
+  };
+  run_study(command, study, grid_plan_table);
+}
+
+void define_grid(Command command) {
+  define_grid_gemm(command.subcommand("gemm", "Price a matrix product"));
+  define_grid_mlp(command.subcommand("mlp", "Price a network's forward pass"));
+}
+
+const Registration kGrid("grid", "Model the energy of data movement", define_grid);
+
+}  // namespace
+}  // namespace tj::cli
