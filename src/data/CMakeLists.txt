@@ -1,0 +1,1 @@
+tensorjoule_layer(data USES formats LINKS ZLIB::ZLIB)

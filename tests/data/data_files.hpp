@@ -1,0 +1,98 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <zlib.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/files.hpp"
+#include "tensorjoule/data.hpp"
+#include "tensorjoule/error.hpp"
+
+namespace tj {
+
+inline std::string little_endian(std::uint64_t value, int bytes) {
+  return {reinterpret_cast<const char*>(&value), static_cast<std::size_t>(bytes)};
+}
+
+template <class T>
+std::string bytes_of(std::initializer_list<T> values) {
+  return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(T)};
+}
+
+inline std::string idx_file(const std::vector<std::uint32_t>& shape, const std::string& elements,
+                            char type = 0x08) {
+  std::string file{0, 0, type, static_cast<char>(shape.size())};
+  for (const std::uint32_t size : shape) file += little_endian(__builtin_bswap32(size), 4);
+  return file + elements;
+}
+
+inline std::string npy_file(const std::string& descr, const std::string& shape,
+                            const std::string& elements, bool fortran_order = false) {
+  const std::string header = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }} \n",
+                                         descr, fortran_order ? "True" : "False", shape);
+  return std::string("\x93NUMPY\x01\x00", 8) + little_endian(header.size(), 2) + header + elements;
+}
+
+inline std::string safetensors_file(const std::string& header, const std::string& elements) {
+  return little_endian(header.size(), 8) + header + elements;
+}
+
+inline std::vector<double> values_of(const Tensor& tensor) {
+  std::vector<double> values;
+  for (std::int64_t i = 0; i < tensor.elements(); ++i) values.push_back(tensor.at(i));
+  return values;
+}
+
+/// Whether `action` is refused as bad input, in one line that holds all of `words`.
+inline testing::AssertionResult refuses(const std::function<void()>& action,
+                                        const std::vector<std::string>& words) {
+  try {
+    action();
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    bool good = error.kind() == ErrorKind::bad_input && message.find('\n') == std::string::npos;
+    for (const std::string& word : words) good = good && message.find(word) != std::string::npos;
+    return testing::AssertionResult(good) << message;
+  }
+  return testing::AssertionFailure() << "nothing was refused";
+}
+
+/// A test with a folder of its own.
+class DataFiles : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::string pattern = testing::TempDir() + "tensorjoule-XXXXXX";
+    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
+    folder = pattern;
+  }
+  void TearDown() override { std::filesystem::remove_all(folder); }
+
+  /// Writes a file, gzipped if its name says so.
+  std::filesystem::path save(const std::string& name, const std::string& content) {
+    std::filesystem::path path = folder / name;
+    make_folder(path.parent_path());
+    gzFile file = gzopen(path.c_str(), name.ends_with(".gz") ? "wb" : "wbT");
+    gzfwrite(content.data(), 1, content.size(), file);
+    EXPECT_EQ(gzclose(file), Z_OK);
+    return path;
+  }
+
+  std::string gzipped(const std::string& content) {
+    return read_file(save("packed.gz", content), 1 << 20);
+  }
+
+  std::filesystem::path folder;
+};
+
+/// The real MNIST, where a copy lies beside the project.
+inline std::filesystem::path real_mnist_folder() {
+  return std::filesystem::path(TENSORJOULE_SOURCE_DIR) / ".." / "shared" / "data" / "mnist";
+}
+
+}  // namespace tj
