@@ -2,13 +2,15 @@ cmake_minimum_required(VERSION 3.22)
 project(tensorjoule VERSION 0.1.0 DESCRIPTION "What GPU work costs in time and joules" LANGUAGES CXX)
 
 option(TENSORJOULE_CUDA "Build the GPU parts when a CUDA toolkit is found" ON)
+set(TENSORJOULE_FETCH_CUDA OFF CACHE STRING
+    "Fetch a missing toolkit: OFF, ON (where there is a GPU) or ALWAYS")
 option(TENSORJOULE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TENSORJOULE_WERROR "Treat warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
+include(Nvidia)
 include(Dependencies)
-include(NvidiaHeaders)
 include(Layers)
 
 # A layer is a folder of src/ with its own CMakeLists.txt, which names the layers that it uses.

@@ -1,5 +1,5 @@
 tensorjoule_folder_sources(sources)
 add_executable(tensorjoule_cli ${sources})
-set_target_properties(tensorjoule_cli PROPERTIES OUTPUT_NAME tensorjoule
+set_target_properties(tensorjoule_cli PROPERTIES OUTPUT_NAME tensorjoule UNITY_BUILD_MODE GROUP
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(tensorjoule_cli PRIVATE tensorjoule CLI11::CLI11 Threads::Threads)

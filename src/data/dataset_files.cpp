@@ -102,7 +102,7 @@ std::optional<fs::path> find_labels(const fs::path& images) {
   words.erase("images");
   words.insert("labels");
   const fs::path folder = images.has_parent_path() ? images.parent_path() : ".";
-  const auto same_format = only_match(folder, [&](const DataFile& file) {
+  auto same_format = only_match(folder, [&](const DataFile& file) {
     return file.words == words && file.format == image_file.format;
   });
   if (same_format) return same_format;

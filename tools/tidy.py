@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on the C++ files of the given folders, or of all folders.
+
+A folder is checked as one unity file, so that library headers are parsed once for it and clashes
+that would break the unity build show. Flags come from build/compile_commands.json.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+OWN_FILES = rf"^{re.escape(str(ROOT))}/(bench|cli|include|python|src|tests)/"
+
+
+def flags_by_folder(build: Path) -> dict[Path, list[str]]:
+    """The compiler flags that matter to clang-tidy, for each folder that the build compiles."""
+    found: dict[Path, list[str]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        sources = [file] if file.suffix == ".cpp" else []
+        if file.parent.name == "Unity":
+            sources = [Path(name) for name in re.findall(r'#include "(.+)"', file.read_text())]
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        flags = [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std"))]
+        for source in sources:
+            # A folder may serve several targets, and then needs the flags of all.
+            found[source.parent] = list(dict.fromkeys(found.get(source.parent, []) + flags))
+    return found
+
+
+def sources_by_folder(paths: list[str]) -> dict[Path, list[Path]]:
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths]
+    found: dict[Path, list[Path]] = {}
+    for name in sorted(subprocess.check_output(command, text=True).split("\0")):
+        source = Path(name).resolve()
+        if source.suffix == ".cpp" and source.exists():
+            found.setdefault(source.parent, []).append(source)
+    return found
+
+
+def tidy(folder: Path, sources: list[Path], flags: dict[Path, list[str]]) -> bool:
+    label = folder.relative_to(ROOT)
+    # A no_cuda/ folder that this build leaves out compiles with its parent's flags.
+    own_flags = flags.get(folder.parent if folder.name == "no_cuda" else folder)
+    if own_flags is None:
+        print(f"{label}: not in this build, so not checked", flush=True)
+        return "CI" not in os.environ
+    start = time.monotonic()
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unity:
+        unity.writelines(f'#include "{source}"\n' for source in sources)
+        unity.flush()
+        options = [f"--config-file={ROOT}/.clang-tidy", f"--header-filter={OWN_FILES}", "--quiet"]
+        command = ["clang-tidy", *options, unity.name, "--", *own_flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+    passed = result.returncode == 0
+    print(f"{label}: {'clean' if passed else 'FAILED'} ({time.monotonic() - start:.0f} s)")
+    print("" if passed else result.stdout + result.stderr, end="", flush=True)
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("-j", "--jobs", type=int, default=1)
+    arguments = parser.parse_args()
+    flags = flags_by_folder(arguments.build)
+    folders = sources_by_folder(arguments.folders or [str(ROOT)])
+    if not folders:
+        parser.error("these folders hold no C++ files")
+    largest_first = sorted(folders, key=lambda folder: -len(folders[folder]))
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        verdicts = list(pool.map(lambda f: tidy(f, folders[f], flags), largest_first))
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
