@@ -11,13 +11,6 @@
 namespace tj::report {
 namespace {
 
-/// One long cell must not widen every line to match.
-constexpr std::size_t kMaxPaddedWidth = 100;
-
-std::size_t code_points(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xC0) != 0x80; });
-}
-
 std::optional<double> margin_of(const Json& row, const std::string& key, double value) {
   const auto interval = range_of(row, key + "_interval");
   if (!interval) return std::nullopt;
@@ -65,38 +58,29 @@ Column ratio_column(std::string heading, std::string key) {
           }};
 }
 
-std::string terminal_table(const std::vector<Json>& rows, const std::vector<Column>& columns) {
-  std::vector<std::string> lines(rows.size() + 1);
-  for (const Column& column : columns) {
-    std::vector<std::string> cells = {column.heading};
-    for (const Json& row : rows) cells.push_back(printable(column.cell(row)));
-    if (std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&std::string::empty))) continue;
-
-    std::size_t width = 0;
-    for (std::string& cell : cells) {
-      if (cell.empty() && column.align == Align::right) cell = "-";
-      width = std::max(width, std::min(code_points(cell), kMaxPaddedWidth));
-    }
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string padding(width - std::min(width, code_points(cells[i])), ' ');
-      lines[i] += column.align == Align::left ? cells[i] + padding : padding + cells[i];
-      lines[i] += "  ";
-    }
-  }
-  if (lines.front().empty()) return "";
-
-  std::string table;
-  for (const std::string& line : lines) {
-    table.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
-  }
-  return table;
+Column quotient_column(std::string heading, std::string key, std::string base_key) {
+  return {std::move(heading),
+          [key = std::move(key), base_key = std::move(base_key)](const Json& row) {
+            const auto value = number_of(row, key);
+            const auto base = number_of(row, base_key);
+            return value > 0 && base > 0 ? times(*value / *base) : "";
+          }};
 }
 
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char c) { return c < 0x20 || c == 0x7F; }, ' ');
-  return safe;
+std::vector<FilledColumn> fill_columns(const std::vector<Json>& rows,
+                                       const std::vector<Column>& columns) {
+  std::vector<FilledColumn> filled;
+  for (const Column& column : columns) {
+    std::vector<std::string> cells(rows.size());
+    std::ranges::transform(rows, cells.begin(), column.cell);
+    if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    filled.push_back({column.heading, column.align, std::move(cells)});
+  }
+  return filled;
+}
+
+std::string terminal_table(const std::vector<Json>& rows, const std::vector<Column>& columns) {
+  return aligned(fill_columns(rows, columns));
 }
 
 }  // namespace tj::report

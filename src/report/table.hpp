@@ -1,16 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "report/cells.hpp"
 #include "tensorjoule/record.hpp"
 
 namespace tj::report {
-
-enum class Align : std::uint8_t { left, right };
 
 /// How one column is read from a record's rows. `cell` gives "" for a row without the value.
 struct Column {
@@ -28,11 +25,14 @@ Column number_column(std::string heading, std::string key, int digits = 3);
 Column quantity_column(std::string heading, std::string key, std::string unit, int digits = 3);
 /// "0.94×", or "0.94 ± 0.01×" where the row has `key`_interval.
 Column ratio_column(std::string heading, std::string key);
+/// "0.94×": the number at `key` over that at `base_key`.
+Column quotient_column(std::string heading, std::string key, std::string base_key);
 
-/// An aligned table for a terminal. Columns that are empty in every row are left out.
+/// Columns that are empty in every row are left out.
+std::vector<FilledColumn> fill_columns(const std::vector<Json>& rows,
+                                       const std::vector<Column>& columns);
+
+/// The filled columns, aligned for a terminal.
 std::string terminal_table(const std::vector<Json>& rows, const std::vector<Column>& columns);
-
-/// `text` with a space for each control character, so that it cannot drive the terminal.
-std::string printable(std::string_view text);
 
 }  // namespace tj::report

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tj::report {
+
+/// `text` as the content or a quoted attribute of an HTML or SVG element.
+std::string escaped(std::string_view text);
+
+}  // namespace tj::report

@@ -1,0 +1,69 @@
+#include "report/scale.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/units.hpp"
+
+namespace tj::report {
+namespace {
+
+constexpr double kZeroLaneWidth = 72;
+constexpr double kMostTicks = 6;
+
+}  // namespace
+
+bool can_place(const Axis& axis, double value) {
+  if (!axis.categories.empty()) return true;
+  return (value > 1e-30 && value < 1e30) || (value == 0 && !axis.zero_label.empty());
+}
+
+Scale::Scale(const Axis& axis, const std::vector<double>& values, double start, double end)
+    : logarithmic_(axis.categories.empty()), start_(start), end_(end), zero_position_(start) {
+  if (!logarithmic_) {
+    low_ = -0.5;
+    high_ = static_cast<double>(axis.categories.size()) - 0.5;
+    for (const std::string& category : axis.categories) {
+      ticks_.push_back({position(static_cast<double>(ticks_.size())), category});
+    }
+    return;
+  }
+  if (!axis.zero_label.empty() && std::ranges::count(values, 0.0) > 0) {
+    zero_position_ = start + kZeroLaneWidth / 3;
+    start_ += kZeroLaneWidth;
+    ticks_.push_back({zero_position_, axis.zero_label});
+  }
+  std::vector<double> logarithms;
+  for (const double value : values) {
+    if (value != 0 && can_place(axis, value)) logarithms.push_back(std::log10(value));
+  }
+  if (logarithms.empty()) return;
+  const auto [least, most] = std::ranges::minmax(logarithms);
+  // At least a decade, so that there is always a tick.
+  const double padding = std::max(0.07 * (most - least), (1.1 - (most - least)) / 2);
+  low_ = least - padding;
+  high_ = most + padding;
+  add_logarithmic_ticks(axis.unit);
+}
+
+void Scale::add_logarithmic_ticks(const std::string& unit) {
+  const auto add = [&](double value) {
+    if (std::log10(value) < low_ || std::log10(value) > high_) return;
+    const std::string label = unit.empty() ? scientific(value) : quantity(value, unit, 1);
+    ticks_.push_back({position(value), unit.empty() ? label.substr(label.find("10")) : label});
+  };
+  const int stride = static_cast<int>(std::ceil((high_ - low_) / kMostTicks));
+  const bool thirds = !unit.empty() && high_ - low_ < kMostTicks / 2;
+  for (int power = static_cast<int>(std::floor(low_)); power <= high_; ++power) {
+    if (power % stride == 0) add(std::pow(10.0, power));
+    if (thirds) add(3 * std::pow(10.0, power));
+  }
+}
+
+double Scale::position(double value) const {
+  if (logarithmic_ && value <= 0) return zero_position_;
+  const double fraction = ((logarithmic_ ? std::log10(value) : value) - low_) / (high_ - low_);
+  return start_ + std::clamp(fraction, 0.0, 1.0) * (end_ - start_);
+}
+
+}  // namespace tj::report
