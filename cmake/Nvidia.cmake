@@ -82,6 +82,8 @@ if(TENSORJOULE_CUDA AND CMAKE_CUDA_COMPILER)
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit ${oldest_cuda} REQUIRED)
+  # cuBLASLt is loaded by name on first use; this lets the loader find the toolkit's own.
+  list(APPEND CMAKE_BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
   # CMake before 3.25.2 does not know nvcc's C++20 switch.
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION "")

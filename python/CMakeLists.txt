@@ -1,0 +1,31 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+# The package is laid out whole in the build tree, so that PYTHONPATH=build/python imports it.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/tensorjoule)
+file(GLOB modules CONFIGURE_DEPENDS tensorjoule/*.py tensorjoule/py.typed)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  configure_file(${module} ${package}/${name} COPYONLY)
+endforeach()
+
+tensorjoule_folder_sources(sources)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN tensorjoule ${sources})
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD_MODE GROUP)
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
+target_compile_options(nanobind-static PRIVATE -w)
+target_include_directories(_native PRIVATE .)
+target_link_libraries(_native PRIVATE tensorjoule)
+# Our copies of the CUDA runtime and zlib must not meet those of the libraries loaded beside us.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+
+nanobind_add_stub(tensorjoule_python MODULE _native OUTPUT ${package}/_native.pyi
+                  PYTHON_PATH ${package} DEPENDS _native)
+
+install(TARGETS _native DESTINATION tensorjoule COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${package}/_native.pyi DESTINATION tensorjoule COMPONENT python EXCLUDE_FROM_ALL)
+if(SKBUILD_SCRIPTS_DIR)
+  install(TARGETS tensorjoule_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,14 @@
+class Error(Exception):
+    """Any failure in tensorjoule. The message names the cause and, where there is one, the fix."""
+
+
+class CheckFailedError(Error):
+    """A result was wrong."""
+
+
+class BadInputError(Error, ValueError):
+    """An argument or a file cannot be used."""
+
+
+class CannotMeasureError(Error, RuntimeError):
+    """There is no GPU or no energy counter, or the device failed."""
