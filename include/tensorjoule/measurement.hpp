@@ -42,6 +42,7 @@ struct Estimate {
 
 /// One window of steady load, from one tick of the energy counter to a later one.
 struct Trial {
+  int round = 0;
   double start_seconds = 0;  ///< since the measurement began
   double window_seconds = 0;
   double window_joules = 0;
@@ -59,6 +60,8 @@ struct IdleWindow {
   double start_seconds = 0;
   double window_seconds = 0;
   double watts = 0;
+  double standard_error_watts = 0;
+  int steps = 0;  ///< of the counter
 };
 
 /// A new value of the energy counter, as it was read.
@@ -72,6 +75,7 @@ struct Reading {
 struct Telemetry {
   double power_watts = 0;
   double idle_watts = 0;
+  std::optional<double> sampled_power_watts;  ///< from the power sensor, as a cross-check
   std::optional<double> sm_clock_mhz;
   std::optional<double> utilisation_percent;
   std::optional<double> temperature_celsius;
@@ -86,7 +90,6 @@ struct Measurement {
   Interval net_joules_baseline_range;  ///< with only the idle before, or only the idle after
   bool trusted = true;
   std::vector<std::string> warnings;  ///< each names a doubt and its remedy
-  std::string energy_source;          ///< "counter", or "integrated power" where there is none
   Telemetry telemetry;
   Protocol protocol;
   std::vector<Trial> trials;

@@ -20,9 +20,10 @@ class Sensor;
 struct Workload {
   std::function<void()> call;         ///< enqueues one call
   std::function<void()> synchronize;  ///< waits for every call; empty if calls block
-  /// Optional. Marks the end of the queue and returns a function that waits for that mark, so that
-  /// the meter can follow progress while the queue stays full.
-  std::function<std::function<void()>()> mark;
+  /// Optional. Marks the end of the queue, so that the meter can follow progress while the queue
+  /// stays full. The function returned waits for the mark and gives the time at which the device
+  /// reached it, in seconds from any fixed origin.
+  std::function<std::function<double()>()> mark;
   /// Optional. The time of a call, if the work is already warm. It spares slow work one call.
   double expected_seconds = 0;
 };
@@ -47,7 +48,7 @@ class Meter {
 
   [[nodiscard]] const Board& board() const;
 
-  /// `report` is told the fraction done, between trials. It may throw to stop the measurement.
+  /// `report` is told the fraction done, ten times a second. It may throw to stop the meter.
   void on_progress(std::function<void(double)> report) { progress_ = std::move(report); }
 
   Measurement measure(const Workload& workload, const Protocol& protocol = {});

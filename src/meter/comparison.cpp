@@ -1,0 +1,104 @@
+#include "meter/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "meter/summary.hpp"
+
+namespace tj {
+namespace meter {
+namespace {
+
+constexpr double kVerdictConfidence = 0.99;
+constexpr double kWidestLogarithm = 50;  // keeps a hopeless interval finite
+
+using Quantity = double (Trial::*)() const;
+
+bool share_rounds(const Measurement& a, const Measurement& b) {
+  return a.group != 0 && a.group == b.group &&
+         std::ranges::equal(a.trials, b.trials, {}, &Trial::round, &Trial::round);
+}
+
+/// Each trial's value over the mean, whose spread is that of the logarithm to first order.
+std::vector<double> relative_values(const Measurement& measurement, Quantity quantity) {
+  std::vector<double> values = values_of(measurement.trials, quantity);
+  const double centre = mean(values);
+  for (double& value : values) value /= centre;
+  return values;
+}
+
+Uncertainty trial_uncertainty(const Measurement& a, const Measurement& b, Quantity quantity) {
+  std::vector<double> left = relative_values(a, quantity);
+  const std::vector<double> right = relative_values(b, quantity);
+  if (!share_rounds(a, b)) return error_of_mean(left) + error_of_mean(right);
+  std::ranges::transform(left, right, left.begin(), std::minus());
+  return error_of_mean(left);
+}
+
+/// An error in a baseline that both sides share moves them the same way, and partly cancels.
+Uncertainty baseline_uncertainty(const Measurement& a, const Measurement& b) {
+  const double per_watt_a = a.seconds.value / a.net_joules.value;
+  const double per_watt_b = b.seconds.value / b.net_joules.value;
+  if (a.group != 0 && a.group == b.group) {
+    return idle_uncertainty(a.idle_windows).scaled(per_watt_a - per_watt_b);
+  }
+  return idle_uncertainty(a.idle_windows).scaled(per_watt_a) +
+         idle_uncertainty(b.idle_windows).scaled(per_watt_b);
+}
+
+}  // namespace
+
+Ratio judge_ratio(double value, const Uncertainty& of_logarithm, double margin) {
+  const double half_width = std::min(of_logarithm.half_width(), kWidestLogarithm);
+  Ratio ratio{value, {value * std::exp(-half_width), value * std::exp(half_width)}};
+  const double distance = std::abs(std::log(value));
+  if (distance + half_width <= std::log1p(margin)) {
+    ratio.verdict = Verdict::same;
+  } else if (distance > std::max(std::log1p(margin), of_logarithm.half_width(kVerdictConfidence))) {
+    ratio.verdict = value < 1 ? Verdict::cheaper : Verdict::dearer;
+  }
+  return ratio;
+}
+
+}  // namespace meter
+
+std::string_view to_string(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::cheaper:
+      return "cheaper";
+    case Verdict::dearer:
+      return "dearer";
+    case Verdict::same:
+      return "same";
+    case Verdict::inconclusive:
+      break;
+  }
+  return "inconclusive";
+}
+
+Comparison compare(const Measurement& contender, const Measurement& baseline, double margin) {
+  if (!(margin >= 0 && margin <= 1)) refuse("a margin of {} is out of range; give 0 to 1", margin);
+  if (contender.trials.size() < 2 || baseline.trials.size() < 2) {
+    refuse("a comparison needs two or more trials on each side; pass what the meter returned");
+  }
+  const auto ratio = [&](Estimate Measurement::*estimate, meter::Quantity quantity,
+                         const meter::Uncertainty& shared) {
+    return meter::judge_ratio((contender.*estimate).value / (baseline.*estimate).value,
+                              meter::trial_uncertainty(contender, baseline, quantity) + shared,
+                              margin);
+  };
+  Comparison comparison{.seconds = ratio(&Measurement::seconds, &Trial::seconds, {}),
+                        .joules = ratio(&Measurement::joules, &Trial::joules, {}),
+                        .margin = margin};
+  const auto above_idle = [](const Measurement& m) {
+    return m.net_joules.value > 0 && m.net_joules_baseline_range.low > 0;
+  };
+  if (above_idle(contender) && above_idle(baseline)) {
+    comparison.net_joules = ratio(&Measurement::net_joules, &Trial::net_joules,
+                                  meter::baseline_uncertainty(contender, baseline));
+  }
+  return comparison;
+}
+
+}  // namespace tj

@@ -1,0 +1,37 @@
+#include "tensorjoule/meter.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "meter/nvml.hpp"
+#include "meter/session.hpp"
+
+namespace tj {
+
+Meter::Meter(std::string_view uuid) : Meter(meter::open_board(uuid), meter::system_clock()) {}
+
+Meter::Meter(std::shared_ptr<meter::Sensor> sensor, meter::Clock& clock)
+    : sensor_(std::move(sensor)), clock_(&clock) {
+  sensor_->joules();  // a missing counter should show before the caller prepares any work
+}
+
+const Board& Meter::board() const { return sensor_->board(); }
+
+Measurement Meter::measure(const Workload& workload, const Protocol& protocol) {
+  return measure(std::span(&workload, 1), protocol).front();
+}
+
+std::vector<Measurement> Meter::measure(std::span<const Workload> contenders,
+                                        const Protocol& protocol) {
+  protocol.validate();
+  if (contenders.empty()) return {};
+  for (const Workload& workload : contenders) {
+    if (!workload.call) refuse("a workload has nothing to call; set its `call`");
+    if (!std::isfinite(workload.expected_seconds)) {
+      refuse("a workload's expected_seconds is not finite; give a time, or 0");
+    }
+  }
+  return meter::Session(*sensor_, *clock_, contenders, protocol, progress_).run();
+}
+
+}  // namespace tj

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "meter/sensor.hpp"
+
+namespace tj::meter {
+
+/// The board with this UUID, or the one that holds this MIG slice.
+std::shared_ptr<Sensor> open_board(std::string_view uuid);
+
+/// Every board that the driver shows, in the order of the PCI bus.
+std::vector<std::shared_ptr<Sensor>> open_all_boards();
+
+}  // namespace tj::meter

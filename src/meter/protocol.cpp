@@ -1,0 +1,60 @@
+#include "core/fail.hpp"
+#include "tensorjoule/measurement.hpp"
+
+namespace tj {
+namespace {
+
+constexpr int kMostTrials = 1000;
+constexpr double kLongestPhaseSeconds = 600;
+
+void validate_phase(const char* what, double seconds, double least) {
+  if (seconds >= least && seconds <= kLongestPhaseSeconds) return;
+  refuse("{} cannot last {} s; give {} to {} s", what, seconds, least, kLongestPhaseSeconds);
+}
+
+}  // namespace
+
+Protocol Protocol::quick() {
+  return {.name = "quick",
+          .trials = 3,
+          .trial_seconds = 0.3,
+          .warmup_seconds = 0.25,
+          .settle_seconds = 0.06,
+          .cooldown_seconds = 0.15,
+          .idle_seconds = 0.2};
+}
+
+Protocol Protocol::report() {
+  return {.name = "report",
+          .trials = 4,
+          .warmup_seconds = 0.55,
+          .settle_seconds = 0.06,
+          .cooldown_seconds = 0.25,
+          .idle_seconds = 0.3};
+}
+
+Protocol Protocol::thorough() {
+  return {.name = "thorough",
+          .trials = 5,
+          .trial_seconds = 5,
+          .warmup_seconds = 1,
+          .settle_seconds = 1,
+          .cooldown_seconds = 0.5,
+          .idle_seconds = 1,
+          .rounds_per_idle = 1};
+}
+
+void Protocol::validate() const {
+  if (trials < 2 || trials > kMostTrials) {
+    refuse("cannot run {} trials; give 2 (the fewest that have an interval) to {}", trials,
+           kMostTrials);
+  }
+  if (rounds_per_idle < 0) refuse("rounds_per_idle is {}; give 0 or more", rounds_per_idle);
+  validate_phase("a trial", trial_seconds, 0.01);
+  validate_phase("the warm-up", warmup_seconds, 0);
+  validate_phase("settling", settle_seconds, 0);
+  validate_phase("the cool-down", cooldown_seconds, 0);
+  validate_phase("an idle window", idle_seconds, 0);
+}
+
+}  // namespace tj

@@ -1,0 +1,186 @@
+#include "meter/session.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "meter/summary.hpp"
+
+namespace tj::meter {
+namespace {
+
+// Load goes on this long past a window's last tick, which is foreseen only so well.
+constexpr double kOverrunSeconds = 0.012;
+constexpr double kProgressPause = 0.1;
+constexpr double kFewestSteps = 2;  // of the counter, in a trial
+
+}  // namespace
+
+Session::Session(Sensor& sensor, Clock& clock, std::span<const Workload> contenders,
+                 Protocol protocol, std::function<void(double)> on_progress)
+    : sensor_(sensor),
+      clock_(clock),
+      contenders_(contenders),
+      protocol_(std::move(protocol)),
+      on_progress_(std::move(on_progress)),
+      start_(clock.now()),
+      sampler_(sensor, clock) {}
+
+std::vector<Measurement> Session::run() {
+  calibrate();
+  rest();
+  const int block = protocol_.rounds_per_idle > 0 ? protocol_.rounds_per_idle : protocol_.trials;
+  for (int round = 0; round < protocol_.trials; round += block) {
+    const std::size_t stints_before = stints_.size();
+    run_rounds(round, round + std::min(block, protocol_.trials - round));
+    if (stints_.size() > stints_before) rest();
+  }
+
+  Observations seen{.board = sensor_.board(),
+                    .protocol = protocol_,
+                    .start = start_,
+                    .log = sampler_.log(),
+                    .idle_windows = idle_windows_};
+  seen.trials.resize(contenders_.size());
+  const std::vector<Tick> ticks = fit_ticks(seen.log.readings);
+  for (const Stint& stint : stints_) {
+    std::ranges::copy(trials_of(stint, ticks), std::back_inserter(seen.trials[stint.contender]));
+  }
+  return summarise(seen);
+}
+
+/// One call of each contender, which also keeps lazy set-up out of the windows.
+void Session::calibrate() {
+  for (const Workload& workload : contenders_) {
+    if (workload.synchronize) workload.synchronize();
+    Load load(workload, clock_, workload.expected_seconds);
+    if (workload.expected_seconds <= 0) load.enqueue(1);
+    load.finish();
+    seconds_per_call_.push_back(load.seconds_per_call());
+  }
+}
+
+void Session::rest() {
+  idle_windows_.push_back(sampler_.await_idle(clock_.now() + protocol_.cooldown_seconds,
+                                              protocol_.idle_seconds,
+                                              [this] { report_progress(); }));
+}
+
+void Session::run_rounds(int first_round, int end_round) {
+  // Every other round is reversed, which cancels steady drift.
+  const auto size = static_cast<int>(contenders_.size());
+  const auto contender_at = [&](int slot) {
+    return static_cast<std::size_t>(slot / size % 2 == 0 ? slot % size : size - 1 - slot % size);
+  };
+  const auto belongs_to = [&](int slot, std::size_t contender) {
+    return slot < end_round * size && contender_at(slot) == contender &&
+           slot / size < affordable_trials(contender);
+  };
+
+  double lead_seconds = protocol_.warmup_seconds;
+  for (int slot = first_round * size; slot < end_round * size; ++slot) {
+    const std::size_t contender = contender_at(slot);
+    if (!belongs_to(slot, contender)) continue;
+    Stint stint{.contender = contender,
+                .first_round = slot / size,
+                .idle_before = idle_windows_.size() - 1};
+    for (; belongs_to(slot + 1, contender); ++slot) ++stint.trials;
+
+    if (is_slow(contender)) run_by_calls(stint, lead_seconds);
+    // Not `else`: work that was slow only the first time has just been found out.
+    if (!is_slow(contender)) run_by_ticks(stint, lead_seconds);
+    stints_.push_back(std::move(stint));
+    lead_seconds = protocol_.settle_seconds;
+  }
+}
+
+/// The counter sees the phases of a call this long, so a trial has to be made of whole calls.
+bool Session::is_slow(std::size_t contender) const {
+  return seconds_per_call_[contender] > std::max(sampler_.period(), 0.1);
+}
+
+std::int64_t Session::slow_calls_per_trial(std::size_t contender) const {
+  const double seconds = seconds_per_call_[contender];
+  const double enough_for_ticks = std::ceil((kFewestSteps + 1.5) * sampler_.period() / seconds);
+  return std::llround(std::max(protocol_.trial_seconds / seconds, enough_for_ticks));
+}
+
+int Session::affordable_trials(std::size_t contender) const {
+  if (!is_slow(contender)) return protocol_.trials;
+  const double each =
+      static_cast<double>(slow_calls_per_trial(contender)) * seconds_per_call_[contender];
+  const double budget = protocol_.trials * (protocol_.trial_seconds + protocol_.settle_seconds);
+  return std::clamp(static_cast<int>(std::lround(budget / each)), 2, protocol_.trials);
+}
+
+void Session::run_by_ticks(Stint& stint, double lead_seconds) {
+  const double period = sampler_.period();
+  const double steps = std::max(kFewestSteps, std::round(protocol_.trial_seconds / period));
+  Load load(contenders_[stint.contender], clock_, seconds_per_call_[stint.contender]);
+  const double start = clock_.now();
+  const double opening = sampler_.next_tick(start + lead_seconds);
+  // The period is known better as time goes on, so the last tick is foreseen afresh each time.
+  const auto closing = [&] {
+    return sampler_.next_tick(opening + (stint.trials * steps - 0.5) * sampler_.period());
+  };
+  while (load.feed_until(closing() + kOverrunSeconds)) report_progress();
+  stint.settled = std::max(opening - period / 2, start + lead_seconds / 2);
+  stint.progress = load.finish();
+}
+
+void Session::run_by_calls(Stint& stint, double lead_seconds) {
+  double& seconds_per_call = seconds_per_call_[stint.contender];
+  const std::int64_t lead_calls = std::llround(lead_seconds / seconds_per_call);
+  const std::int64_t calls = lead_calls + stint.trials * slow_calls_per_trial(stint.contender);
+  Load load(contenders_[stint.contender], clock_, seconds_per_call);
+  for (std::int64_t call = 0; call < calls; ++call) {
+    load.enqueue(1);
+    report_progress();
+  }
+  stint.progress = load.finish();
+
+  const double guess = seconds_per_call;
+  seconds_per_call = (stint.progress.end() - stint.progress.start()) / static_cast<double>(calls);
+  stint.settled = stint.progress.start() + static_cast<double>(lead_calls) * seconds_per_call;
+  const bool too_short = seconds_per_call < 0.7 * guess;
+  if (too_short && is_slow(stint.contender)) run_by_calls(stint, lead_seconds);
+}
+
+void Session::report_progress() {
+  const double now = clock_.now();
+  if (!on_progress_ || now < reported_at_ + kProgressPause) return;
+  reported_at_ = now;
+  const Protocol& p = protocol_;
+  const double blocks = p.rounds_per_idle > 0 ? std::ceil(1.0 * p.trials / p.rounds_per_idle) : 1;
+  const double planned =
+      static_cast<double>(contenders_.size()) * p.trials * (p.trial_seconds + p.settle_seconds) +
+      blocks * p.warmup_seconds + (blocks + 1) * (p.cooldown_seconds + p.idle_seconds);
+  on_progress_(std::min((now - start_) / planned, 1.0));
+}
+
+/// Cuts the stint's settled part into equal windows, each from a tick to a tick. Energy and calls
+/// are counted over the very same window, so a swing of the clock moves both.
+std::vector<Trial> Session::trials_of(const Stint& stint, std::span<const Tick> ticks) const {
+  const auto inside = ticks_between(ticks, stint.settled, stint.progress.end());
+  if (inside.empty()) return {};
+  std::vector<Trial> trials;
+  Tick opening = inside.front();
+  for (int i = 0; i < stint.trials; ++i) {
+    const double ideal =
+        std::lerp(inside.front().seconds, inside.back().seconds, (i + 1.0) / stint.trials);
+    const Tick closing = std::ranges::min(
+        inside, {}, [&](const Tick& tick) { return std::abs(tick.seconds - ideal); });
+    if (closing.seconds <= opening.seconds) continue;
+    trials.push_back({.round = stint.first_round + i,
+                      .start_seconds = opening.seconds,
+                      .window_seconds = closing.seconds - opening.seconds,
+                      .window_joules = closing.joules - opening.joules,
+                      .calls = stint.progress.calls_at(closing.seconds) -
+                               stint.progress.calls_at(opening.seconds),
+                      .idle_before_watts = idle_windows_[stint.idle_before].watts,
+                      .idle_after_watts = idle_windows_[stint.idle_before + 1].watts});
+    opening = closing;
+  }
+  return trials;
+}
+
+}  // namespace tj::meter

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "meter/load.hpp"
+#include "meter/sampler.hpp"
+
+namespace tj::meter {
+
+/// One run of a protocol over a group of contenders.
+class Session {
+ public:
+  Session(Sensor& sensor, Clock& clock, std::span<const Workload> contenders, Protocol protocol,
+          std::function<void(double)> on_progress);
+
+  std::vector<Measurement> run();
+
+ private:
+  /// An unbroken run of one contender, which holds one trial or more.
+  struct Stint {
+    std::size_t contender = 0;
+    int first_round = 0;
+    int trials = 1;
+    std::size_t idle_before = 0;
+    double settled = 0;  ///< when its first window may open
+    Progress progress;
+  };
+
+  void calibrate();
+  void rest();
+  void run_rounds(int first_round, int end_round);
+  [[nodiscard]] bool is_slow(std::size_t contender) const;
+  [[nodiscard]] std::int64_t slow_calls_per_trial(std::size_t contender) const;
+  [[nodiscard]] int affordable_trials(std::size_t contender) const;
+  void run_by_ticks(Stint& stint, double lead_seconds);
+  void run_by_calls(Stint& stint, double lead_seconds);
+  void report_progress();
+  [[nodiscard]] std::vector<Trial> trials_of(const Stint& stint, std::span<const Tick> ticks) const;
+
+  Sensor& sensor_;
+  Clock& clock_;
+  std::span<const Workload> contenders_;
+  Protocol protocol_;
+  std::function<void(double)> on_progress_;
+  double start_;
+  double reported_at_ = 0;
+  Sampler sampler_;
+  std::vector<double> seconds_per_call_;
+  std::vector<IdleWindow> idle_windows_;
+  std::vector<Stint> stints_;
+};
+
+}  // namespace tj::meter

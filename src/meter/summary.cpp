@@ -1,0 +1,111 @@
+#include "meter/summary.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "core/fail.hpp"
+#include "meter/doubts.hpp"
+
+namespace tj::meter {
+namespace {
+
+Estimate estimate_of(std::span<const double> values, const Uncertainty& shared = {}) {
+  const double centre = mean(values);
+  const double half_width = (error_of_mean(values) + shared).half_width();
+  return {centre, {centre - half_width, centre + half_width}, standard_deviation(values)};
+}
+
+Interval baseline_range(std::span<const Trial> trials) {
+  const auto net_with = [&](double Trial::*idle) {
+    return mean(
+        values_of(trials, [&](const Trial& t) { return t.joules() - t.*idle * t.seconds(); }));
+  };
+  const double before = net_with(&Trial::idle_before_watts);
+  const double after = net_with(&Trial::idle_after_watts);
+  return {std::min(before, after), std::max(before, after)};
+}
+
+Measurement summarise_contender(const Observations& seen, std::span<const Trial> trials) {
+  if (trials.size() < 2) {
+    fail(ErrorKind::cannot_measure,
+         "fewer than two trials held two ticks of the energy counter; make the trials longer");
+  }
+  Measurement m{.protocol = seen.protocol,
+                .trials = {trials.begin(), trials.end()},
+                .idle_windows = seen.idle_windows};
+  m.seconds = estimate_of(values_of(trials, &Trial::seconds));
+  m.joules = estimate_of(values_of(trials, &Trial::joules));
+  m.net_joules = estimate_of(values_of(trials, &Trial::net_joules),
+                             idle_uncertainty(seen.idle_windows).scaled(m.seconds.value));
+  m.net_joules_baseline_range = baseline_range(trials);
+  m.seconds.interval.low = std::max(m.seconds.interval.low, 0.0);
+  m.joules.interval.low = std::max(m.joules.interval.low, 0.0);
+
+  m.telemetry = telemetry_of(seen.log.statuses, [&](double seconds) {
+    return std::ranges::any_of(trials, [&](const Trial& trial) {
+      return seconds > trial.start_seconds && seconds < trial.start_seconds + trial.window_seconds;
+    });
+  });
+  m.telemetry.power_watts = m.joules.value / m.seconds.value;
+  m.telemetry.idle_watts = mean(values_of(trials, &Trial::idle_watts));
+
+  Doubts doubts = doubts_about_board(seen.board, seen.log, seen.own_processes, m.telemetry);
+  add_doubts_about_trials(doubts, m);
+  m.trusted = doubts.trusted;
+  m.warnings = std::move(doubts.warnings);
+  if (!m.trusted) m.readings = seen.log.readings;
+
+  for (Trial& trial : m.trials) trial.start_seconds -= seen.start;
+  for (IdleWindow& window : m.idle_windows) window.start_seconds -= seen.start;
+  for (Reading& reading : m.readings) reading.seconds -= seen.start;
+  return m;
+}
+
+}  // namespace
+
+std::vector<Measurement> summarise(const Observations& seen) {
+  std::random_device entropy;
+  const std::uint64_t group = (std::uint64_t{entropy()} << 32) | entropy() | 1;
+  std::vector<Measurement> measurements;
+  for (const std::vector<Trial>& trials : seen.trials) {
+    measurements.push_back(summarise_contender(seen, trials));
+    measurements.back().group = group;
+  }
+  return measurements;
+}
+
+Telemetry telemetry_of(std::span<const TimedStatus> statuses,
+                       const std::function<bool(double)>& inside) {
+  std::vector<Status> chosen;
+  std::uint64_t reasons = 0;
+  for (const auto& [seconds, status] : statuses) {
+    if (!inside(seconds)) continue;
+    chosen.push_back(status);
+    reasons |= status.throttle_reasons;
+  }
+  const auto mean_of = [&](std::optional<double> Status::*field) -> std::optional<double> {
+    std::vector<double> values;
+    for (const Status& status : chosen) {
+      if (const std::optional<double>& value = status.*field) values.push_back(*value);
+    }
+    return values.empty() ? std::nullopt : std::optional(mean(values));
+  };
+  // A handful of instants says little about the mean power.
+  constexpr std::size_t kFewestPowerSamples = 8;
+  return {.sampled_power_watts =
+              chosen.size() < kFewestPowerSamples ? std::nullopt : mean_of(&Status::power_watts),
+          .sm_clock_mhz = mean_of(&Status::sm_clock_mhz),
+          .utilisation_percent = mean_of(&Status::utilisation_percent),
+          .temperature_celsius = mean_of(&Status::temperature_celsius),
+          .throttle_reasons = throttle_names(reasons)};
+}
+
+Uncertainty idle_uncertainty(std::span<const IdleWindow> windows) {
+  Uncertainty sum;
+  for (const IdleWindow& window : windows) {
+    sum = sum + Uncertainty{window.standard_error_watts, std::max(window.steps - 1.0, 1.0)};
+  }
+  return windows.empty() ? sum : sum.scaled(1 / static_cast<double>(windows.size()));
+}
+
+}  // namespace tj::meter

@@ -1,0 +1,1 @@
+tensorjoule_tests(meter USES meter)

@@ -1,0 +1,215 @@
+#include <gmock/gmock.h>
+
+#include <array>
+
+#include "simulation.hpp"
+#include "tensorjoule/error.hpp"
+
+namespace tj::meter {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+constexpr BoardModel kAtTheCap{.swing = 0.18, .throttle_reasons = throttle::kPowerCap};
+
+void expect_true_cost(const Measurement& m, double seconds, double net_joules) {
+  EXPECT_NEAR(m.seconds.value / seconds, 1, 0.003);
+  EXPECT_NEAR(m.net_joules.value / net_joules, 1, 0.015);
+  EXPECT_NEAR(m.joules.value / (net_joules + 125 * seconds), 1, 0.01);
+  EXPECT_TRUE(m.trusted);
+  EXPECT_THAT(m.warnings, IsEmpty());
+}
+
+TEST(Meter, FindsTheTrueCostFromMicrosecondsToASecondInUnderTenSeconds) {
+  for (const double seconds : {3e-6, 1e-4, 2e-3, 0.02, 0.08, 0.2, 0.7, 1.0}) {
+    SCOPED_TRACE(seconds);
+    Simulation sim;
+    const double start = sim.clock.now();
+    expect_true_cost(sim.meter.measure(sim.board->workload({seconds})), seconds, 500 * seconds);
+    EXPECT_LT(sim.clock.now() - start, seconds < 0.5 ? 9.6 : 11);
+  }
+}
+
+TEST(Meter, MeasuresThePeriodOfTheCounter) {
+  for (const double period : {0.01, 0.02, 0.5}) {
+    SCOPED_TRACE(period);
+    Simulation sim({.period = period});
+    expect_true_cost(sim.meter.measure(sim.board->workload({})), 1e-3, 0.5);
+  }
+}
+
+TEST(Meter, TimesLaunchBoundWorkByItsLaunches) {
+  Simulation sim;
+  const Workload one = sim.board->workload({.seconds = 4e-6, .launch_seconds = 1e-5});
+  expect_true_cost(sim.meter.measure(one), 1e-5, 500 * 4e-6);
+  Workload pass = one;
+  pass.call = [&] {
+    for (int i = 0; i < 30'000; ++i) one.call();
+  };
+  expect_true_cost(sim.meter.measure(pass), 0.3, 0.3 * 200);
+}
+
+TEST(Meter, NeedsNoMarks) {
+  Simulation sim;
+  Workload workload = sim.board->workload({});
+  workload.mark = nullptr;
+  expect_true_cost(sim.meter.measure(workload), 1e-3, 0.5);
+  const auto blocking = [&] {
+    workload.call();
+    workload.synchronize();
+  };
+  expect_true_cost(sim.meter.measure({.call = blocking}), 1.012e-3, 0.5);
+}
+
+TEST(Meter, KeepsTheQueueShortAndNeverEmpty) {
+  Simulation sim(kAtTheCap);
+  sim.meter.measure(sim.board->workload({.seconds = 1e-4}));
+  EXPECT_LT(sim.board->longest_queue_seconds, 0.05);
+  EXPECT_LT(sim.board->starved_seconds, 1e-4);
+  EXPECT_LT(sim.board->reads, 800) << "it should rest between ticks";
+}
+
+TEST(Meter, ProtocolsKeepToTheirBudgets) {
+  const std::array<std::pair<Protocol, double>, 3> budgets = {
+      {{Protocol::quick(), 1.7}, {Protocol::report(), 5.5}, {Protocol(), 9}}};
+  for (const auto& [protocol, budget] : budgets) {
+    Simulation sim(kAtTheCap);
+    const double start = sim.clock.now();
+    for (const std::size_t size : {1, 2, 3, 3}) {
+      sim.meter.measure(std::vector(size, sim.board->workload({})), protocol);
+    }
+    EXPECT_LT((sim.clock.now() - start) / 9, budget) << protocol.name;
+  }
+}
+
+TEST(Meter, ThoroughIsFiveTrialsOfFiveSecondsBetweenIdleWindows) {
+  Simulation sim;
+  const Measurement m = sim.meter.measure(sim.board->workload({}), Protocol::thorough());
+  ASSERT_EQ(m.trials.size(), 5);
+  ASSERT_EQ(m.idle_windows.size(), 6);
+  for (std::size_t i = 0; i < 5; ++i) {
+    EXPECT_NEAR(m.trials[i].window_seconds, 5, 0.11);
+    EXPECT_EQ(m.trials[i].idle_before_watts, m.idle_windows[i].watts);
+    EXPECT_EQ(m.trials[i].idle_after_watts, m.idle_windows[i + 1].watts);
+  }
+}
+
+TEST(Meter, SlowWorkTakesTwoCalls) {
+  Simulation sim;
+  Workload workload = sim.board->workload({.seconds = 3});
+  workload.expected_seconds = 3;
+  expect_true_cost(sim.meter.measure(workload, Protocol::report()), 3, 1500);
+  EXPECT_EQ(sim.board->calls, 2);
+}
+
+TEST(Meter, ASlowFirstCallDoesNotMislead) {
+  for (const double seconds : {1e-3, 0.3}) {
+    Simulation sim;
+    Workload workload = sim.board->workload({seconds});
+    workload.call = [&, call = workload.call] {
+      if (sim.board->calls == 0) sim.clock.sleep(20);
+      call();
+    };
+    const Measurement m = sim.meter.measure(workload);
+    expect_true_cost(m, seconds, 500 * seconds);
+    EXPECT_EQ(m.trials.size(), 6);
+  }
+}
+
+TEST(Meter, AWrongHintDoesNotFloodTheQueue) {
+  Simulation sim;
+  Workload workload = sim.board->workload({.seconds = 0.02});
+  workload.expected_seconds = 1e-6;
+  expect_true_cost(sim.meter.measure(workload), 0.02, 10);
+  EXPECT_LT(sim.board->longest_queue_seconds, 1);
+}
+
+TEST(Meter, ResolvesTwoPercentThroughThePowerControllersSwing) {
+  Simulation sim(kAtTheCap);
+  const std::array group = {sim.board->workload({1.02e-3}), sim.board->workload({1e-3})};
+  const auto results = sim.meter.measure(group, Protocol::report());
+  const Comparison comparison = compare(results[0], results[1]);
+  EXPECT_NEAR(comparison.joules.value, 1.02, 0.007);
+  EXPECT_GT(comparison.joules.interval.low, 1);
+  EXPECT_GT(comparison.seconds.interval.low, 1.01);
+  EXPECT_THAT(results[0].warnings, IsEmpty());
+  EXPECT_THAT(results[0].telemetry.throttle_reasons, ElementsAre("power cap"));
+}
+
+TEST(Meter, InterleavingCancelsDrift) {
+  Simulation sim({.idle_drift = 2});
+  const auto results = sim.meter.measure(std::vector(2, sim.board->workload({})));
+  EXPECT_NEAR(compare(results[0], results[1]).joules.value, 1, 0.004);
+  EXPECT_NEAR(results[0].net_joules.value, 0.5, 0.004);
+}
+
+Measurement measure_on(const BoardModel& model, const Kernel& kernel = {}) {
+  Simulation sim(model);
+  return sim.meter.measure(sim.board->workload(kernel));
+}
+
+TEST(Doubts, UntrustedMeasurementsSayWhyAndKeepTheirReadings) {
+  const std::array<std::pair<BoardModel, const char*>, 4> cases = {
+      {{{.reset_after = 4}, "was reset"},
+       {{.processes = 2}, "1 other process"},
+       {{.partitioned = true}, "whole board"},
+       {{.sensor_gain = 1.75}, "power sensor"}}};
+  for (const auto& [model, reason] : cases) {
+    const Measurement m = measure_on(model);
+    EXPECT_FALSE(m.trusted) << reason;
+    EXPECT_THAT(m.warnings, ElementsAre(HasSubstr(reason)));
+    EXPECT_GT(m.readings.size(), 80);
+    EXPECT_NEAR(m.net_joules.value, 0.5, 0.01);
+  }
+  EXPECT_THAT(measure_on({}, {.net_watts = 2000}).warnings, Contains(HasSubstr("limited to 700")));
+}
+
+TEST(Doubts, HiddenProcessesAreNoStrangers) {
+  EXPECT_TRUE(measure_on({.processes = 0}).trusted);
+  EXPECT_TRUE(measure_on({.processes = std::nullopt}).trusted);
+}
+
+TEST(Doubts, ThrottledTrialsAreKeptAndAnnotated) {
+  const Measurement m = measure_on({.throttle_reasons = throttle::kHardwareThermal});
+  EXPECT_EQ(m.trials.size(), 6);
+  EXPECT_TRUE(m.trusted);
+  EXPECT_THAT(m.warnings, ElementsAre(HasSubstr("thermal")));
+}
+
+TEST(Doubts, WorkThatDrawsNothingHasNoNetRatio) {
+  const Measurement m = measure_on({.idle_drift = 0.5}, {.net_watts = 0});
+  EXPECT_THAT(m.warnings, Contains(HasSubstr("no more than idle")));
+  EXPECT_FALSE(compare(m, m).net_joules);
+}
+
+TEST(Meter, FailsRatherThanReportNothingAsZero) {
+  EXPECT_THAT([] { measure_on({.lost_after = 3}); }, ThrowsMessage<Error>(HasSubstr("lost")));
+  EXPECT_THAT([] { measure_on({.stuck_after = 0}); }, ThrowsMessage<Error>(HasSubstr("still")));
+  EXPECT_THAT([] { measure_on({.stuck_after = 3}); }, ThrowsMessage<Error>(HasSubstr("still")));
+}
+
+TEST(Meter, RefusesBadProtocols) {
+  Simulation sim;
+  const Workload workload = sim.board->workload({});
+  EXPECT_THROW(sim.meter.measure(workload, {.trials = 1}), Error);
+  EXPECT_THROW(sim.meter.measure(workload, {.trial_seconds = std::nan("")}), Error);
+  EXPECT_THROW(sim.meter.measure(Workload()), Error);
+  EXPECT_EQ(sim.board->calls, 0);
+}
+
+TEST(Meter, ProgressCanStopIt) {
+  Simulation sim;
+  sim.meter.on_progress([](double fraction) {
+    if (fraction > 0.5) throw std::runtime_error("interrupted");
+  });
+  const double start = sim.clock.now();
+  EXPECT_THROW(sim.meter.measure(sim.board->workload({})), std::runtime_error);
+  EXPECT_NEAR(sim.clock.now() - start, 5, 0.5);
+}
+
+}  // namespace
+}  // namespace tj::meter

@@ -1,0 +1,119 @@
+#include "simulation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "tensorjoule/error.hpp"
+
+namespace tj::meter {
+
+void SimulatedClock::sleep(double seconds) {
+  const double wake = now_ + std::max(seconds, 0.0);
+  if (!in_task_) {
+    in_task_ = true;
+    for (Scheduled& task : tasks_) {
+      while (task.due <= wake) {
+        now_ = task.due;
+        const double pause = task.step();
+        task.due = now_ + pause;
+      }
+    }
+    in_task_ = false;
+  }
+  now_ = wake;
+}
+
+std::unique_ptr<Clock::Task> SimulatedClock::repeat(std::function<double()> step) {
+  struct Registration final : Task {
+    Registration(std::list<Scheduled>& all, Scheduled scheduled)
+        : tasks(all), place(all.insert(all.end(), std::move(scheduled))) {}
+    ~Registration() override { tasks.erase(place); }
+
+    std::list<Scheduled>& tasks;
+    std::list<Scheduled>::iterator place;
+  };
+  return std::make_unique<Registration>(tasks_, Scheduled{std::move(step), now_});
+}
+
+SimulatedBoard::SimulatedBoard(Clock& clock, const BoardModel& board_model)
+    : model(board_model),
+      clock_(clock),
+      board_{"Simulated H100", "GPU-simulated", "1.0", 700, model.partitioned},
+      random_(model.seed),
+      born_(clock.now()),
+      last_tick_(born_ - std::uniform_real_distribution(0.0, model.period)(random_)) {}
+
+double SimulatedBoard::idle_watts_at(double seconds) const {
+  return model.idle_watts + model.idle_drift * (seconds - born_);
+}
+
+void SimulatedBoard::advance_counter(double seconds) {
+  while (last_tick_ + model.period <= std::min(seconds, born_ + model.stuck_after)) {
+    const double tick = last_tick_ + model.period;
+    double joules = idle_watts_at(tick - model.period / 2) * model.period;
+    for (const Busy& busy : busy_) {
+      if (busy.start >= tick) break;
+      joules += busy.net_watts *
+                std::max(0.0, std::min(busy.end, tick) - std::max(busy.start, last_tick_));
+    }
+    while (!busy_.empty() && busy_.front().end <= tick) busy_.pop_front();
+    tick_watts_ = joules / model.period;
+    counter_ += joules * (1 + model.noise * std::normal_distribution()(random_));
+    if (tick > born_ + model.reset_after) {
+      counter_ = 0;
+      model.reset_after = kNever;
+    }
+    last_tick_ = tick;
+  }
+}
+
+double SimulatedBoard::joules() {
+  ++reads;
+  if (clock_.now() > born_ + model.lost_after)
+    throw Error(ErrorKind::cannot_measure, "GPU is lost");
+  advance_counter(clock_.now());
+  const double luck = std::uniform_real_distribution()(random_);
+  if (luck < model.stall_chance) {
+    clock_.sleep(luck < model.stall_chance / 10 ? 0.11 : 0.025);
+  } else {
+    clock_.sleep(model.read_seconds * (0.9 + 0.2 * luck));
+  }
+  return std::round(counter_ * 1000) / 1000;
+}
+
+Status SimulatedBoard::status() {
+  return {.power_watts = tick_watts_ * model.sensor_gain,
+          .sm_clock_mhz = 1755,
+          .temperature_celsius = 60,
+          .throttle_reasons = model.throttle_reasons};
+}
+
+void SimulatedBoard::launch(const Kernel& kernel) {
+  ++calls;
+  clock_.sleep(kernel.launch_seconds);
+  const double start = std::max(clock_.now(), busy_until_);
+  if (start - busy_until_ < 0.05) starved_seconds += start - busy_until_;
+  const double swing = model.swing * std::sin(2 * std::numbers::pi * start / 1.07);
+  busy_until_ = start + kernel.seconds / (1 + swing / 2);
+  busy_.push_back({start, busy_until_, kernel.net_watts * (1 + swing)});
+  longest_queue_seconds = std::max(longest_queue_seconds, busy_until_ - clock_.now());
+}
+
+void SimulatedBoard::synchronize() {
+  clock_.sleep(std::max(0.0, busy_until_ - clock_.now()) + 1e-5);
+}
+
+Workload SimulatedBoard::workload(const Kernel& kernel) {
+  return {.call = [this, kernel] { launch(kernel); },
+          .synchronize = [this] { synchronize(); },
+          .mark =
+              [this] {
+                return [this, reached = std::max(clock_.now(), busy_until_)] {
+                  clock_.sleep(std::max(0.0, reached - clock_.now()) + 1e-5);
+                  return reached - 777;  // the device's clock has its own origin
+                };
+              }};
+}
+
+}  // namespace tj::meter

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <list>
+#include <random>
+
+#include "meter/clock.hpp"
+#include "meter/sensor.hpp"
+
+namespace tj::meter {
+
+inline constexpr double kNever = std::numeric_limits<double>::infinity();
+
+/// Time that passes only when someone sleeps. Tasks keep their own time, as threads would.
+class SimulatedClock final : public Clock {
+ public:
+  double now() override { return now_; }
+  void sleep(double seconds) override;
+  std::unique_ptr<Task> repeat(std::function<double()> step) override;
+
+ private:
+  struct Scheduled {
+    std::function<double()> step;
+    double due;
+  };
+
+  double now_ = 1000;
+  bool in_task_ = false;
+  std::list<Scheduled> tasks_;
+};
+
+/// The defaults are an H100's.
+struct BoardModel {
+  double period = 0.1;
+  double read_seconds = 0.0034;
+  double stall_chance = 0.005;  ///< of a read taking 25 ms, and a tenth of it for 110 ms
+  double idle_watts = 125;
+  double idle_drift = 0.025;  ///< watts a second
+  double noise = 0.01;        ///< of a tick's energy
+  double swing = 0;           ///< of the power under load; the pace swings half as much
+  double sensor_gain = 1;     ///< the power sensor's reading over the truth
+  double reset_after = kNever;
+  double lost_after = kNever;
+  double stuck_after = kNever;
+  std::optional<int> processes = 1;
+  std::uint64_t throttle_reasons = 0;
+  bool partitioned = false;
+  unsigned seed = 1;
+};
+
+struct Kernel {
+  double seconds = 1e-3;
+  double net_watts = 500;
+  double launch_seconds = 2e-6;
+};
+
+/// A board with a queue of work and a known true power.
+class SimulatedBoard final : public Sensor {
+ public:
+  SimulatedBoard(Clock& clock, const BoardModel& model);
+
+  [[nodiscard]] const Board& board() const override { return board_; }
+  double joules() override;
+  Status status() override;
+  std::optional<int> process_count() override { return model.processes; }
+
+  void launch(const Kernel& kernel);
+  void synchronize();
+  Workload workload(const Kernel& kernel);
+
+  [[nodiscard]] double idle_watts_at(double seconds) const;
+
+  BoardModel model;
+  long calls = 0;
+  long reads = 0;
+  double longest_queue_seconds = 0;
+  double starved_seconds = 0;  ///< gaps of under 50 ms between calls
+
+ private:
+  struct Busy {
+    double start;
+    double end;
+    double net_watts;
+  };
+
+  void advance_counter(double seconds);
+
+  Clock& clock_;
+  Board board_;
+  std::mt19937 random_;
+  double born_;
+  double last_tick_;
+  double counter_ = 2000;
+  double tick_watts_ = 0;
+  double busy_until_ = 0;
+  std::deque<Busy> busy_;
+};
+
+struct Simulation {
+  explicit Simulation(const BoardModel& model = {})
+      : board(std::make_shared<SimulatedBoard>(clock, model)), meter(board, clock) {}
+
+  SimulatedClock clock;
+  std::shared_ptr<SimulatedBoard> board;
+  Meter meter;
+};
+
+}  // namespace tj::meter
