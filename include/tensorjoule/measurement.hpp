@@ -69,6 +69,7 @@ struct Reading {
   double seconds = 0;       ///< when the read returned
   double read_seconds = 0;  ///< how long it took
   double joules = 0;
+  double gap_seconds = 0;  ///< from the start of the read before, which saw the old value
 };
 
 /// Means over the trials' windows. What the driver does not report is absent.

@@ -64,7 +64,7 @@ Json to_json_value(const IdleWindow& window) {
 }
 
 Json to_json_value(const Reading& reading) {
-  return Json::array({reading.seconds, reading.read_seconds, reading.joules});
+  return Json::array({reading.seconds, reading.read_seconds, reading.joules, reading.gap_seconds});
 }
 
 template <class Item>

@@ -13,7 +13,8 @@ constexpr double kPollPause = 0.0005;
 constexpr double kRestFraction = 0.85;  // of a period, after a tick
 constexpr double kStatusPause = 0.08;
 constexpr double kProcessPause = 1;
-constexpr double kPatience = 5;  // seconds without a usable tick
+constexpr double kPauseOverCost = 5;  // so that a slow driver leaves time for the counter
+constexpr double kPatience = 5;       // seconds without a usable tick
 constexpr int kMostFailedReads = 3;
 constexpr std::size_t kRecentReadings = 32;
 constexpr std::ptrdiff_t kNeverThinned = 512;
@@ -43,6 +44,7 @@ Sampler::Sampler(Sensor& sensor, Clock& clock, std::size_t capacity)
       capacity_(capacity),
       counter_(sensor.joules()),
       changed_at_(clock.now()),
+      read_at_(changed_at_),
       task_(clock.repeat([this] { return poll(); })) {}
 
 double Sampler::poll() {
@@ -62,23 +64,23 @@ double Sampler::read_counter() {
   const double start = clock_.now();
   const double joules = sensor_.joules();
   const double end = clock_.now();
+  const double gap = start - std::exchange(read_at_, start);
   if (joules == counter_) {
     if (start - changed_at_ > kPatience) {
       fail(ErrorKind::cannot_measure,
            "the energy counter of {} stands still; use a card whose driver updates it",
            sensor_.board().name);
     }
-    saw_no_change_ = true;
     return kPollPause;
   }
-  record({.seconds = end, .read_seconds = end - start, .joules = joules});
+  record({.seconds = end, .read_seconds = end - start, .joules = joules, .gap_seconds = gap});
   counter_ = joules;
   changed_at_ = start;
   read_status();  // now, when the next tick is furthest off
 
   // Reads take the driver's time, so rest until the next tick is near. Without a read just before
   // this one, the tick may have been long ago: find the beat again first.
-  const bool on_the_beat = std::exchange(saw_no_change_, false) && period_;
+  const bool on_the_beat = period_ && gap < (1 - kRestFraction) / 2 * *period_;
   if (!on_the_beat) return kPollPause;
   return std::max(kPollPause, start + kRestFraction * *period_ - clock_.now());
 }
@@ -97,7 +99,7 @@ void Sampler::record(const Reading& raw) {
                                    (began(raw) - began(before.back()));
   }
   const double total = (readings.empty() ? 0 : readings.back().joules) + step;
-  readings.push_back({raw.seconds, raw.read_seconds, total});
+  readings.push_back({raw.seconds, raw.read_seconds, total, raw.gap_seconds});
   if (readings.size() > capacity_) thin(readings, capacity_ / 2);
   period_ = tick_period(recent(readings, kRecentReadings));
 }
@@ -105,12 +107,13 @@ void Sampler::record(const Reading& raw) {
 void Sampler::read_status() {
   const double now = clock_.now();
   if (now < status_due_) return;
-  status_due_ = now + kStatusPause;
   const Status status = sensor_.status();
+  const double read = clock_.now();
+  status_due_ = now + std::max(kStatusPause, kPauseOverCost * (read - now));
   std::optional<int> processes;
   if (now >= processes_due_) {
-    processes_due_ = now + kProcessPause;
     processes = sensor_.process_count();
+    processes_due_ = now + std::max(kProcessPause, 4 * kPauseOverCost * (clock_.now() - read));
   }
 
   const std::lock_guard lock(mutex_);

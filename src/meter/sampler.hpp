@@ -60,7 +60,7 @@ class Sampler {
   // The polling thread's own.
   double counter_;
   double changed_at_;
-  bool saw_no_change_ = true;
+  double read_at_;
   int failed_reads_ = 0;
   double status_due_ = 0;
   double processes_due_ = 0;

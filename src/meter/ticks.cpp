@@ -29,10 +29,18 @@ std::optional<double> tick_period(std::span<const Reading> readings) {
   for (std::size_t i = 1; i < readings.size(); ++i) {
     gaps.push_back(began(readings[i]) - began(readings[i - 1]));
   }
-  // The median is robust; the mean of the gaps near it is precise, as their errors cancel.
   const double typical = median(gaps);
-  std::erase_if(gaps, [&](double gap) { return std::abs(gap - typical) > 0.3 * typical; });
-  return mean(gaps);
+  std::vector<double> beats = {0};
+  for (const double gap : gaps) beats.push_back(beats.back() + std::round(gap / typical));
+
+  // Slopes between distant readings are precise, and their median is robust.
+  const std::size_t lag = readings.size() / 2;
+  std::vector<double> slopes;
+  for (std::size_t i = lag; i < readings.size(); ++i) {
+    const double count = beats[i] - beats[i - lag];
+    if (count > 0) slopes.push_back((began(readings[i]) - began(readings[i - lag])) / count);
+  }
+  return slopes.empty() ? typical : median(std::move(slopes));
 }
 
 std::vector<Tick> fit_ticks(std::span<const Reading> readings) {
@@ -42,18 +50,22 @@ std::vector<Tick> fit_ticks(std::span<const Reading> readings) {
   std::vector<double> late;
   std::vector<double> distances;
   std::vector<double> read_times;
+  std::vector<double> gaps;
   for (std::size_t i = 0; i < readings.size(); ++i) {
     late.push_back(lateness(readings, i, *period));
     distances.push_back(std::abs(late.back()));
     read_times.push_back(readings[i].read_seconds);
+    gaps.push_back(readings[i].gap_seconds);
   }
   const double usual_read = median(std::move(read_times));
   const double tolerance = std::max({0.1 * *period, usual_read, 4 * median(std::move(distances))});
-  const double longest_read = std::max(*period / 2, 3 * usual_read);
+  // After a long stall a reading may seem on the beat, yet be a whole period old.
+  const double longest_wait = std::max({*period / 2, 3 * usual_read, 3 * median(std::move(gaps))});
 
   std::vector<Tick> ticks;
   for (std::size_t i = 0; i < readings.size(); ++i) {
-    if (std::abs(late[i]) > tolerance || readings[i].read_seconds > longest_read) continue;
+    const double wait = std::max(readings[i].read_seconds, readings[i].gap_seconds);
+    if (std::abs(late[i]) > tolerance || wait > longest_wait) continue;
     // On an H100 a late read finds a somewhat later value, so the truth lies between the two.
     const double seconds = began(readings[i]) - late[i] / 2;
     if (ticks.empty() || seconds > ticks.back().seconds) {

@@ -141,9 +141,9 @@ TEST(Meter, ResolvesTwoPercentThroughThePowerControllersSwing) {
 }
 
 TEST(Meter, InterleavingCancelsDrift) {
-  Simulation sim({.idle_drift = 2});
+  Simulation sim({.idle_drift = 2, .noise = 0});
   const auto results = sim.meter.measure(std::vector(2, sim.board->workload({})));
-  EXPECT_NEAR(compare(results[0], results[1]).joules.value, 1, 0.004);
+  EXPECT_NEAR(compare(results[0], results[1]).joules.value, 1, 0.001);
   EXPECT_NEAR(results[0].net_joules.value, 0.5, 0.004);
 }
 
