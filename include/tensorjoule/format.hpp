@@ -10,7 +10,7 @@ enum class Format : std::uint8_t {
   fp64,
   fp32,        ///< strict: no tensor cores
   fp32_split,  ///< FP32 in and out, computed from split operands on tensor cores
-  tf32,        ///< stored as FP32; tensor cores ignore the low 13 bits
+  tf32,        ///< stored as FP32; rounded to 11 significant bits on the way in
   fp16,
   bf16,
   e4m3,

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
-#include "core/integers.hpp"
+#include "plan/strides.hpp"
 
 namespace tj {
 namespace {
@@ -15,27 +15,10 @@ bool can_output(Format format, Format output) {
   return output == Format::fp32 || output == Format::fp16 || output == Format::bf16;
 }
 
-// A matrix is `lines` runs of `length` contiguous elements.
-std::int64_t resolved_stride(const char* matrix, Format format, std::int64_t lines,
-                             std::int64_t length, std::int64_t stride) {
-  const int per_byte = std::max(1, 8 / bits(format));
-  if (stride == 0) stride = round_up(length, per_byte);
-  if (stride < length) {
-    refuse("the stride of {} is {}, less than the {} elements that it must span", matrix, stride,
-           length);
-  }
-  if (stride % per_byte != 0) {
-    refuse("the stride of {} is {}; in {} it must be a multiple of {}, a whole number of bytes",
-           matrix, stride, name(format), per_byte);
-  }
-  checked_product(checked_product(lines, stride, matrix), ceil_div(bits(format), 8), matrix);
-  return stride;
-}
-
 void resolve_layout(const char* matrix, Format format, std::int64_t rows, std::int64_t columns,
                     MatrixLayout& layout) {
   if (layout.order == Order::column_major) std::swap(rows, columns);
-  layout.stride = resolved_stride(matrix, format, rows, columns, layout.stride);
+  layout.stride = plan::resolved_stride(matrix, format, rows, columns, layout.stride);
 }
 
 }  // namespace
@@ -77,7 +60,7 @@ GemmProblem resolved(GemmProblem problem) {
   }
   resolve_layout("A", problem.format, m, k, problem.a);
   resolve_layout("B", problem.format, k, n, problem.b);
-  problem.c_stride = resolved_stride("C", output, m, n, problem.c_stride);
+  problem.c_stride = plan::resolved_stride("C", output, m, n, problem.c_stride);
   return problem;
 }
 

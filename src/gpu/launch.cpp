@@ -1,0 +1,40 @@
+#include "gpu/launch.hpp"
+
+#include <array>
+
+#include "gpu/check.hpp"
+
+namespace tj::gpu {
+
+void prepare(const Kernel& kernel) {
+  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             kernel.shared_bytes),
+        "loading a kernel");
+}
+
+void launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
+  std::array<cudaLaunchAttribute, 3> attributes{};
+  unsigned count = 0;
+  const auto add = [&](cudaLaunchAttributeID id) -> cudaLaunchAttributeValue& {
+    attributes.at(count).id = id;
+    return attributes.at(count++).val;
+  };
+  if (grid.cluster_size > 1) {
+    add(cudaLaunchAttributeClusterDimension).clusterDim = {grid.cluster_size, 1, 1};
+  }
+  if (grid.cooperative) add(cudaLaunchAttributeCooperative).cooperative = 1;
+  if (grid.overlap_prologue) {
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
+        1;
+  }
+  const cudaLaunchConfig_t config{.gridDim = grid.blocks,
+                                  .blockDim = static_cast<unsigned>(kernel.threads),
+                                  .dynamicSmemBytes = static_cast<std::size_t>(kernel.shared_bytes),
+                                  .stream = stream,
+                                  .attrs = attributes.data(),
+                                  .numAttrs = count};
+  void* argument = const_cast<void*>(params);
+  check(cudaLaunchKernelExC(&config, kernel.function, &argument), "launching a kernel");
+}
+
+}  // namespace tj::gpu

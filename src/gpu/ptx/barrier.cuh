@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cuda/ptx>
+
+#include <cstdint>
+
+#include "gpu/ptx/memory.cuh"
+
+namespace tj::ptx {
+
+/// An mbarrier in shared memory. Waiters track the phase themselves, which saves cuda::barrier's
+/// arrival token and lets threads wait without arriving.
+struct Barrier {
+  std::uint64_t state;
+
+  __device__ void init(std::uint32_t arrivals) { cuda::ptx::mbarrier_init(&state, arrivals); }
+
+  /// Waits for the end of the phase with this parity. On a new barrier, parity 1 passes at once.
+  __device__ void wait(std::uint32_t parity) {
+    while (!cuda::ptx::mbarrier_try_wait_parity(&state, parity)) {
+    }
+  }
+
+  /// Arrives, and holds the phase open until TMA has delivered `bytes`.
+  __device__ void arrive_expecting(std::uint32_t bytes) {
+    cuda::ptx::mbarrier_arrive_expect_tx(cuda::ptx::sem_release, cuda::ptx::scope_cta,
+                                         cuda::ptx::space_shared, &state, bytes);
+  }
+
+  /// Arrives at this barrier's twin in block `rank` of the cluster. cuda::ptx offers this only with
+  /// a cluster-wide release, a costly fence that a thread which has merely read does not need.
+  __device__ void arrive_in_block(std::uint32_t rank) {
+    asm volatile(
+        "{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1;"
+        "  mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(shared_address(&state)),
+        "r"(rank)
+        : "memory");
+  }
+};
+
+/// Every thread of the cluster calls this between initialising barriers and using them.
+__device__ inline void publish_barriers(bool clustered) {
+  cuda::ptx::fence_mbarrier_init(cuda::ptx::sem_release, cuda::ptx::scope_cluster);
+  __syncthreads();
+  if (clustered) {
+    cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_relaxed);
+    cuda::ptx::barrier_cluster_wait();
+  }
+}
+
+}  // namespace tj::ptx

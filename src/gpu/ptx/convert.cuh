@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tj::ptx {
+
+/// Saturates two integers to INT8 in the low half of the result, and moves `above` up to make room.
+__device__ inline std::uint32_t pack_int8(int low, int high, std::uint32_t above) {
+  std::uint32_t packed;
+  asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %3;" : "=r"(packed) : "r"(high), "r"(low), "r"(above));
+  return packed;
+}
+
+/// Rounds to the nearest TF32 value, ties away from zero.
+__device__ inline std::uint32_t round_to_tf32(float value) {
+  std::uint32_t rounded;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(value));
+  return rounded;
+}
+
+}  // namespace tj::ptx

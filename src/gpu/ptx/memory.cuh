@@ -1,0 +1,45 @@
+#pragma once
+
+// Loads and stores that CUDA C++ has no words for.
+
+#include <cstdint>
+
+namespace tj::ptx {
+
+__device__ inline std::uint32_t shared_address(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+/// Where byte `column` of a 128-byte row lies under TMA's 128-byte swizzle, which spreads any
+/// 16-byte column of eight rows over all the banks.
+__device__ constexpr int swizzled(int row, int column) {
+  return row * 128 + (column ^ (row % 8 * 16));
+}
+
+/// Four 8×16-byte matrices; lane l gives the address of row l % 8 of matrix l / 8.
+__device__ inline void load_matrices(std::uint32_t (&words)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(shared_address(row))
+               : "memory");
+}
+
+__device__ inline void store_matrices(void* row, const std::uint32_t* words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                   shared_address(row)),
+               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+               : "memory");
+}
+
+/// Starts copying `bytes` (0 to 16) to shared memory, and zeros in place of the rest of the 16.
+__device__ inline void copy_async(void* shared, const void* global, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+               "l"(global), "r"(bytes)
+               : "memory");
+}
+
+__device__ inline void prefetch_to_l1(const void* global) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
+}
+
+}  // namespace tj::ptx

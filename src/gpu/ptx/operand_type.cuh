@@ -1,0 +1,34 @@
+#pragma once
+
+// The tensor cores' operand types, as PTX spells them. One instruction always consumes 32 bytes of
+// K, and its fragments are laid out alike in bytes, so these strings are all that differs.
+
+namespace tj::ptx {
+
+#define TJ_OPERAND_TYPE(Name, wgmma, wgmma_immediates, mma_sync) \
+  struct Name {                                                  \
+    static constexpr char kWgmma[] = wgmma;                      \
+    static constexpr char kWgmmaImmediates[] = wgmma_immediates; \
+    static constexpr char kMmaSync[] = mma_sync;                 \
+  }
+
+// The immediates are the signs of A and B and, for 16-bit types, whether each is transposed.
+// clang-format off
+TJ_OPERAND_TYPE(Fp16, "k16.f32.f16.f16",         ", 1, 1, 0, 0", "k16.row.col.f32.f16.f16.f32");
+TJ_OPERAND_TYPE(Bf16, "k16.f32.bf16.bf16",       ", 1, 1, 0, 0", "k16.row.col.f32.bf16.bf16.f32");
+TJ_OPERAND_TYPE(Tf32, "k8.f32.tf32.tf32",        ", 1, 1",       "k8.row.col.f32.tf32.tf32.f32");
+TJ_OPERAND_TYPE(E4m3, "k32.f32.e4m3.e4m3",       ", 1, 1",       "k32.row.col.f32.e4m3.e4m3.f32");
+TJ_OPERAND_TYPE(E5m2, "k32.f32.e5m2.e5m2",       ", 1, 1",       "k32.row.col.f32.e5m2.e5m2.f32");
+TJ_OPERAND_TYPE(Int8, "k32.s32.s8.s8",           "",             "k32.row.col.s32.s8.s8.s32");
+TJ_OPERAND_TYPE(B1,   "k256.s32.b1.b1.and.popc", "",             "k256.row.col.s32.b1.b1.s32.and.popc");
+// clang-format on
+
+#undef TJ_OPERAND_TYPE
+
+/// A 16-bit type with A contiguous along M, or B along N.
+template <class Type, bool kA, bool kB>
+struct Transposed : Type {
+  static constexpr char kWgmmaImmediates[] = {',', '1', ',', '1', ',', '0' + kA, ',', '0' + kB, 0};
+};
+
+}  // namespace tj::ptx

@@ -1,0 +1,51 @@
+#include "gpu/tensor_map.hpp"
+
+#include <cudaTypedefs.h>
+
+#include <array>
+
+#include "core/fail.hpp"
+#include "gpu/check.hpp"
+
+namespace tj::gpu {
+namespace {
+
+// Found through the runtime, so that programs start on machines without a driver.
+PFN_cuTensorMapEncodeTiled_v12000 find_encoder() {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
+                                         cudaEnableDefault),
+        "looking for the driver's tensor maps");
+  if (function == nullptr) {
+    fail(ErrorKind::cannot_measure, "the GPU driver has no tensor maps; update it");
+  }
+  return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(function);
+}
+
+}  // namespace
+
+CUtensorMap make_tensor_map(const TensorView& view) {
+  static const auto encode = find_encoder();
+  const std::array sizes{static_cast<cuuint64_t>(view.row_bytes / view.element_bytes),
+                         static_cast<cuuint64_t>(view.rows),
+                         static_cast<cuuint64_t>(view.matrices)};
+  const std::array strides{static_cast<cuuint64_t>(view.stride),
+                           static_cast<cuuint64_t>(view.stride * view.rows)};
+  const std::array box{static_cast<cuuint32_t>(128 / view.element_bytes),
+                       static_cast<cuuint32_t>(view.box_rows), cuuint32_t{1}};
+  constexpr std::array<cuuint32_t, 3> kEveryElement{1, 1, 1};
+
+  CUtensorMap map{};
+  const CUresult status =
+      encode(&map, view.type, sizes.size(), const_cast<void*>(view.data), sizes.data(),
+             strides.data(), box.data(), kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+             CU_TENSOR_MAP_SWIZZLE_128B, static_cast<CUtensorMapL2promotion>(view.promotion),
+             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (status != CUDA_SUCCESS) {
+    refuse("TMA cannot address {} rows of {} bytes, {} apart, at {} (driver error {})", view.rows,
+           view.row_bytes, view.stride, view.data, static_cast<int>(status));
+  }
+  return map;
+}
+
+}  // namespace tj::gpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tj::plan {
+
+/// What planning needs to know of a GPU.
+struct Card {
+  int compute_capability = 0;  ///< 90 for Hopper
+  int sm_count = 0;
+  int shared_bytes_per_block = 0;
+  std::int64_t l2_bytes = 0;
+  std::int64_t memory_bytes = 0;
+
+  /// Whether a kernel's prologue can run under the end of the one before it.
+  [[nodiscard]] bool overlaps_launches() const { return compute_capability >= 90; }
+};
+
+inline constexpr Card kH100{.compute_capability = 90,
+                            .sm_count = 132,
+                            .shared_bytes_per_block = 227 * 1024,
+                            .l2_bytes = std::int64_t{50} << 20,
+                            .memory_bytes = std::int64_t{79} << 30};
+
+}  // namespace tj::plan

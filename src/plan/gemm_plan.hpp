@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "plan/card.hpp"
+#include "plan/schedule.hpp"
+#include "plan/tiles.hpp"
+#include "tensorjoule/gemm_problem.hpp"
+
+namespace tj::plan {
+
+/// A matrix of `stride`-byte rows at `offset` in the workspace.
+struct Scratch {
+  std::int64_t offset = 0;
+  std::int64_t stride = 0;
+};
+
+/// How A or B reaches the main loop. The steps that are present run in this order.
+struct OperandPlan {
+  std::int64_t lines = 0;   ///< M for A, N for B
+  std::int64_t stride = 0;  ///< the caller's, in bytes
+  bool along_k = true;      ///< whether the caller's is contiguous along K
+  std::optional<Scratch> repacked;
+  std::optional<Scratch> split;
+  /// An INT32 per line for the epilogue: popcounts for 1-bit, exponents for fp32-split.
+  std::optional<Scratch> terms;
+
+  /// Whether the main loop reads it contiguous along M or N.
+  [[nodiscard]] bool transposed() const { return !along_k && !repacked; }
+};
+
+/// Blocks that share their operands by multicast: `m` of them share B, and `n` share A.
+struct Cluster {
+  int m = 1;
+  int n = 1;
+
+  [[nodiscard]] constexpr int size() const { return m * n; }
+};
+
+/// The planner's free choices.
+struct Tiling {
+  Tile tile;
+  Cluster cluster;
+  Schedule schedule;
+};
+
+/// How fp32-split lays out a line: two correction segments, then the leading TF32 one.
+struct SplitLayout {
+  bool bf16_corrections = false;  ///< otherwise TF32
+  std::int64_t correction_bytes = 0;
+  std::int64_t leading_bytes = 0;
+};
+
+struct Tuning { int alternate_k = 0, a_hint = 0, b_hint = 0, c_hint = 0, promotion = 2; };
+
+struct GemmPlan {
+  GemmProblem problem;  ///< resolved
+  Format output = Format::fp32;
+  GemmKernel kernel = GemmKernel::wgmma;
+  Math math = Math::fp16;
+  std::int64_t k_bytes = 0;  ///< of a line, as the main loop reads it
+  OperandPlan a;
+  OperandPlan b;
+  SplitLayout split;
+  Tiling tiling;
+  Tuning tuning;
+  /// Raw sums, [splits, m, stride], when K is split.
+  std::optional<Scratch> partials;
+  std::int64_t workspace_bytes = 0;
+};
+
+/// Refuses what the card cannot run or hold.
+GemmPlan plan_gemm(const GemmProblem& problem, const GemmOptions& options, const Card& card);
+
+/// Whether the wgmma kernel's results leave by TMA, which cannot add beta·C, clip a row inside 16
+/// bytes, or write less than a chunk's width.
+bool stores_by_tma(const GemmPlan& plan, const Tiling& tiling);
+
+int count_launches(const GemmPlan& plan);
+std::int64_t count_physical_macs(const GemmPlan& plan);
+std::string describe(const GemmPlan& plan);
+
+}  // namespace tj::plan

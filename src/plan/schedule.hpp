@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+
+namespace tj::plan {
+
+/// One cluster's next job: a patch of tiles, and the part of K to sum for it.
+struct Work {
+  int patch_m = 0;
+  int patch_n = 0;
+  int split = 0;
+  int first_block = 0;
+  int blocks = 0;
+};
+
+/// The order in which clusters take work; cluster c does items c, c + clusters, and so on. It is
+/// constexpr throughout, so that the kernels and the tests run the same code.
+///
+/// A patch is a cluster's tiles. Patches are walked down bands of `band` rows, and successive bands
+/// run in opposite directions, so that the patches in flight cover a near-square of C and share
+/// their operands through L2.
+struct Schedule {
+  int patches_m = 0;
+  int patches_n = 0;
+  int k_blocks = 0;
+  int splits = 1;
+  int band = 1;
+  int clusters = 1;
+
+  [[nodiscard]] constexpr int items() const { return patches_m * patches_n * splits; }
+
+  [[nodiscard]] constexpr Work work(int item) const {
+    const int split = item / (patches_m * patches_n);
+    const int patch = item % (patches_m * patches_n);
+    const int band_index = patch / (band * patches_n);
+    const int in_band = patch % (band * patches_n);
+    const int rows = std::min(band, patches_m - band_index * band);
+    const int column = in_band / rows;
+
+    const int share = k_blocks / splits;
+    const int longer = k_blocks % splits;  // this many splits take one block more
+    return {.patch_m = band_index * band + in_band % rows,
+            .patch_n = band_index % 2 == 0 ? column : patches_n - 1 - column,
+            .split = split,
+            .first_block = split * share + std::min(split, longer),
+            .blocks = share + static_cast<int>(split < longer)};
+  }
+};
+
+}  // namespace tj::plan
