@@ -1,0 +1,149 @@
+#include "gemm/verify.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/elements.hpp"
+#include "gemm/fill.hpp"
+#include "gemm_case.hpp"
+#include "gpu/check.hpp"
+#include "large_case.hpp"
+#include "support/require_gpu.hpp"
+
+namespace tj::test {
+namespace {
+
+// The CPU reference supplies C, so no GEMM kernel is involved.
+void expect_agreement_with_the_cpu(const GemmProblem& problem) {
+  SCOPED_TRACE(describe(problem, {}));
+  const HostCase host({problem});
+  const Shape& shape = problem.shape;
+  const auto upload = [&](double slip) {
+    return gpu::Buffer::copy_of(stored_matrix(
+        default_output(problem.format), {Order::row_major, problem.c_stride}, shape.m, shape.n,
+        [&](auto i, auto j) {
+          return host.expected[i * shape.n + j].value + (i == 66 && j == 3 ? slip : 0);
+        }));
+  };
+  const auto a = gpu::Buffer::copy_of(host.a);
+  const auto b = gpu::Buffer::copy_of(host.b);
+  const gpu::Buffer right = upload(0);
+  const gpu::Buffer wrong = upload(is_integer(problem.format) ? 1 : NAN);
+  const auto found =
+      gemm::verify(problem, a.data(), b.data(), {{problem, right.data()}, {problem, wrong.data()}});
+  EXPECT_TRUE(found[0].passed()) << found[0].failure;
+  EXPECT_LE(found[0].relative_error, is_integer(problem.format) ? 0 : 0x1p-8);
+  EXPECT_EQ(found[1].wrong_elements, 1);
+  EXPECT_NE(found[1].failure.find("C[66,3]"), std::string::npos) << found[1].failure;
+}
+
+TEST(VerifySanitize, AgreesWithTheCpuReference) {
+  TJ_REQUIRE_GPU();
+  std::vector<GemmProblem> problems{{.format = Format::fp64},
+                                    {.format = Format::b1, .bit_product = BitProduct::hamming},
+                                    {.format = Format::b1, .bit_product = BitProduct::plus_minus}};
+  for (const Format format : kOwnFormats) problems.push_back({.format = format});
+  for (GemmProblem& problem : problems) {
+    problem.shape = {70, 67, k_blocks(problem.format, 1) + 5};
+    problem.c_stride = 69;
+    expect_agreement_with_the_cpu(problem);
+    std::swap(problem.a, problem.b);
+    expect_agreement_with_the_cpu(problem);
+  }
+}
+
+// Computes a right C, and one whose 64×64 tile at (kAt, kAt) lacks 128 bytes of K.
+void expect_dropped_k_tile_caught(Format format, Accumulation accumulation) {
+  constexpr std::int64_t kSize = 8192;
+  constexpr std::int64_t kAt = 4096;
+  const LargeCase large(
+      {.shape = {kSize, kSize, kSize}, .format = format, .accumulation = accumulation});
+  const GemmProblem& problem = large.problem();
+  SCOPED_TRACE(describe(problem, {}));
+  const gpu::Buffer right = large.poisoned_c();
+  const gpu::Buffer wrong = large.poisoned_c();
+  multiply(problem, large.operands(right));
+  multiply(problem, large.operands(wrong));
+
+  const GemmOperands whole = large.operands(wrong);
+  const std::int64_t line_bytes = storage_bytes(format, kSize);
+  const gpu::Buffer rows(64 * line_bytes);
+  gpu::check(cudaMemcpy(rows.data(), static_cast<const char*>(whole.a) + kAt * line_bytes,
+                        rows.bytes(), cudaMemcpyDeviceToDevice),
+             "copying rows");
+  gpu::check(cudaMemset2D(rows.data() + 512, line_bytes, 0, 128, 64), "dropping a K-tile");
+  GemmProblem tile = problem;
+  tile.shape = {64, 64, kSize};
+  multiply(tile, {.a = rows.data(),
+                  .b = static_cast<const char*>(whole.b) + kAt * line_bytes,
+                  .c = wrong.data() + storage_bytes(default_output(format), kAt * kSize + kAt)});
+
+  const auto found =
+      gemm::verify(problem, whole.a, whole.b, {{problem, right.data()}, {problem, wrong.data()}});
+  EXPECT_TRUE(found[0].passed()) << found[0].failure;
+  EXPECT_GE(found[1].wrong_elements, 100);
+  EXPECT_LE(found[1].wrong_elements, 64 * 64);
+}
+
+TEST(Verify, CatchesOneDroppedKTileAt8192) {
+  TJ_REQUIRE_GPU();
+  std::vector<Format> formats = own_formats_here();
+  formats.insert(formats.end(), {Format::fp32, Format::fp64});
+  for (const Format format : formats) expect_dropped_k_tile_caught(format, Accumulation::accurate);
+  if (on_hopper()) expect_dropped_k_tile_caught(Format::e4m3, Accumulation::fast);
+}
+
+struct FillSummary {
+  double mean = 0;
+  double mean_square = 0;
+  double lowest = INFINITY;
+  double highest = -INFINITY;
+};
+
+FillSummary summary_of(Format format, Fill fill) {
+  constexpr int kCount = 50001;
+  const auto bytes = gemm::filled_buffer(format, kCount, fill, 7).to_host();
+  FillSummary summary;
+  for (int i = 0; i < kCount; ++i) {
+    const double value = formats::load(format, bytes.data(), i);
+    summary = {summary.mean + value / kCount, summary.mean_square + value * value / kCount,
+               std::min(summary.lowest, value), std::max(summary.highest, value)};
+  }
+  return summary;
+}
+
+TEST(FillSanitize, HasTheStatedDistributions) {
+  TJ_REQUIRE_GPU();
+  for (const Format format :
+       {Format::fp64, Format::tf32, Format::fp16, Format::bf16, Format::e4m3, Format::e5m2}) {
+    const FillSummary normal = summary_of(format, Fill::random);
+    EXPECT_NEAR(normal.mean, 0, 0.02) << name(format);
+    EXPECT_NEAR(normal.mean_square, 1, 0.04) << name(format);
+  }
+  EXPECT_NEAR(summary_of(Format::fp16, Fill::positive).mean, 0.798, 0.02);
+  EXPECT_NEAR(summary_of(Format::fp16, Fill::sparse).mean_square, 0.5, 0.03);
+  EXPECT_NEAR(summary_of(Format::b1, Fill::random).mean, 0.5, 0.01);
+  EXPECT_NEAR(summary_of(Format::int8, Fill::binary).mean_square, 0.5, 0.01);
+
+  const auto range = [](Format format, Fill fill) {
+    const FillSummary summary = summary_of(format, fill);
+    return std::pair<int, int>(summary.lowest, summary.highest);
+  };
+  EXPECT_EQ(range(Format::int8, Fill::random), std::pair(-128, 127));
+  EXPECT_EQ(range(Format::int4, Fill::random), std::pair(-8, 7));
+  EXPECT_EQ(range(Format::int4, Fill::positive), std::pair(0, 7));
+  EXPECT_EQ(range(Format::b1, Fill::ones), std::pair(1, 1));
+  EXPECT_EQ(range(Format::e4m3, Fill::zeros), std::pair(0, 0));
+}
+
+TEST(FillSanitize, DependsOnTheSeedAndKeepsAllOfATf32Operand) {
+  TJ_REQUIRE_GPU();
+  const auto words = [](Format format, std::uint64_t seed) {
+    return gemm::filled_buffer(format, 64, Fill::random, seed).to_host<std::uint32_t>();
+  };
+  EXPECT_EQ(words(Format::tf32, 1), words(Format::fp32, 1));
+  EXPECT_NE(words(Format::tf32, 1), words(Format::tf32, 2));
+}
+
+}  // namespace
+}  // namespace tj::test
