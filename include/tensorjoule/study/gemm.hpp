@@ -42,8 +42,9 @@ Record study_gemm(const GemmStudyOptions& options, const Observer& observer = {}
 /// Squares, transformer layers, and skinny, short, long and odd shapes.
 std::vector<Shape> gemm_suite();
 
-/// All eleven, from FP64 down to 1-bit.
-std::vector<Format> gemm_formats();
+/// The formats that any of `impls` offers: by default all eleven, from FP64 down to 1-bit.
+std::vector<Format> gemm_formats(const std::vector<GemmImpl>& impls = {GemmImpl::own,
+                                                                       GemmImpl::cublaslt});
 
 /// A ratio of own to baseline costs, over several shapes.
 struct RatioSummary {
