@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensorjoule/network.hpp"
+#include "tensorjoule/study/mlp.hpp"
+
+// The part of the network study that needs no GPU: what to run, and what its rows are called.
+namespace tj::study {
+
+struct MlpData {
+  std::string name;  ///< "mnist", "synthetic" or the user's path
+  std::int64_t examples = 0;
+  std::vector<std::byte> inputs;  ///< in the network's format
+  std::vector<std::int32_t> labels;
+  std::string warning;  ///< why synthetic images stand in for MNIST
+};
+
+struct MlpJob {
+  Network network;
+  /// Absent where it is to come from mnist_or_synthetic, whose download can wait for a GPU.
+  std::optional<MlpData> data;
+};
+
+/// Checks the options and reads the files that they name.
+MlpJob prepare_mlp_job(const MlpStudyOptions& options);
+
+MlpData mnist_or_synthetic(const MlpStudyOptions& options, const Network& network);
+
+/// The keys that say what a row measures.
+Json mlp_identity(const MlpStudyOptions& options, const Network& network, const MlpData& data,
+                  std::int64_t batch, MlpImpl impl);
+
+/// The options' batches with their true sizes, less repeats and finished rows.
+std::vector<MlpBatch> pending_batches(const MlpStudyOptions& options, const Network& network,
+                                      const MlpData& data);
+
+}  // namespace tj::study
