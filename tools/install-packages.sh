@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that the named jobs (build, test, lint) lack. It never
-# fails the build: CMake fetches a missing library, and a missing tool is named where it is needed.
+# Installs the Debian or Ubuntu packages that the named jobs lack. It never fails the build: CMake
+# fetches a missing library, and a missing tool is named where it is needed.
 set -euo pipefail
 
 # An entry is a package, or package=command where the command will do from anywhere.
 declare -A needs=(
-  [build]="g++=g++ cmake=cmake ninja-build=ninja git=git curl=curl ca-certificates python3-pip=pip3
-           libfmt-dev nlohmann-json3-dev libcli11-dev zlib1g-dev libboost-math-dev
+  [build]="make=make g++=g++ cmake=cmake ninja-build=ninja git=git curl=curl ca-certificates
+           python3-pip=pip3 libfmt-dev nlohmann-json3-dev libcli11-dev zlib1g-dev libboost-math-dev
            libgmock-dev librapidcheck-dev"
-  [test]="openmpi-bin=mpirun python3-dev python3-venv"
-  [lint]="clang-format=clang-format clang-tidy=clang-tidy python3-venv"
+  [python]="python3-dev python3-venv"
+  [test]="openmpi-bin=mpirun"
+  [lint]="clang-format=clang-format clang-tidy=clang-tidy"
 )
 
 present() {
