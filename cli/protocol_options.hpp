@@ -1,39 +1,47 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
-
 #include <optional>
 
+#include "command.hpp"
 #include "tensorjoule/measurement.hpp"
 
 namespace tj::cli {
 
 /// The options that every command which measures shares.
-struct ProtocolOptions {
-  bool quick = false;
-  bool thorough = false;
-  std::optional<int> trials;
-  std::optional<double> seconds;
-
+class ProtocolOptions {
+ public:
   /// Adds --quick, --thorough, --trials and --seconds. This object must outlive the parse.
-  void add_to(CLI::App& command) {
-    auto* quick_flag = command.add_flag("--quick", quick, "Short trials: a rough answer, soon");
-    command.add_flag("--thorough", thorough, "Five trials of five seconds")->excludes(quick_flag);
-    command.add_option("--trials", trials, "Trials of each contender");
-    command.add_option("--seconds", seconds, "Length of a trial");
+  void add_to(Command command) {
+    const Option quick = command.flag("--quick", quick_, "Short trials: a rough answer, soon");
+    command.flag("--thorough", thorough_, "Five trials of five seconds").excludes(quick);
+    trials_option_ = command.option("--trials", trials_, "Trials of each contender");
+    seconds_option_ = command.option("--seconds", seconds_, "Length of a trial");
   }
 
   /// What the user asked for; `usual` applies without --quick or --thorough.
   [[nodiscard]] Protocol protocol(const Protocol& usual = {}) const {
     Protocol chosen = usual;
-    if (quick) chosen = Protocol::quick();
-    if (thorough) chosen = Protocol::thorough();
-    if (trials || seconds) chosen.name = "custom";
-    chosen.trials = trials.value_or(chosen.trials);
-    chosen.trial_seconds = seconds.value_or(chosen.trial_seconds);
+    if (quick_) chosen = Protocol::quick();
+    if (thorough_) chosen = Protocol::thorough();
+    if (trials_option_ && trials_option_->given()) {
+      chosen.name = "custom";
+      chosen.trials = trials_;
+    }
+    if (seconds_option_ && seconds_option_->given()) {
+      chosen.name = "custom";
+      chosen.trial_seconds = seconds_;
+    }
     chosen.validate();
     return chosen;
   }
+
+ private:
+  bool quick_ = false;
+  bool thorough_ = false;
+  int trials_ = 0;
+  double seconds_ = 0;
+  std::optional<Option> trials_option_;
+  std::optional<Option> seconds_option_;
 };
 
 }  // namespace tj::cli
