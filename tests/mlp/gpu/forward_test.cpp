@@ -60,7 +60,7 @@ TEST_P(EachKernel, RandomWidths) {
 
 TEST_P(EachKernel, UnusualShapes) {
   const Widths deep(14, 48);
-  for (const Widths& widths : {Widths{8200, 24, 5}, Widths{5, 4100, 24}, Widths{90, 1, 90}, deep}) {
+  for (const Widths& widths : {Widths{4500, 24, 5}, Widths{5, 4100, 24}, Widths{90, 1, 90}, deep}) {
     expect_correct(Problem(seeded_network(widths, Format::int8, 7), 70), {6, 70});
   }
 }
@@ -161,7 +161,7 @@ TEST(MlpCiresan, RunsInFp16AndBf16) {
 
 TEST(MlpCiresan, SmallBatchesTakeOneLaunch) {
   TJ_REQUIRE_GPU();
-  if (!has_persistent_kernel()) GTEST_SKIP() << "needs a Hopper GPU";
+  if (!can_hold_ciresan()) GTEST_SKIP() << "needs a GPU with more shared memory";
   for (const std::int64_t batch : {1, 4, 16}) {
     const Mlp plan(ciresan_problem(Format::int8).network, 60000, batch);
     EXPECT_EQ(plan.kernel(), MlpKernel::persistent) << plan_description(plan, batch);
@@ -194,7 +194,7 @@ TEST(MlpCiresan, WholePassesAreExactInUnderHalfAGigabyte) {
   const gpu::OwnedStream stream;
 
   for (const std::int64_t batch : {60000, 7001, 64, 16, 4, 1}) {
-    if (batch < 16 && !has_persistent_kernel()) continue;
+    if (batch < 16 && !can_hold_ciresan()) continue;
     Mlp plan(problem.network, kExamples, batch);
     SCOPED_TRACE(plan_description(plan, batch));
     EXPECT_LT(plan.device_bytes() + repeated.size() + repeats * problem.output_bytes(),

@@ -124,12 +124,15 @@ void expect_correct_pass(const Problem& problem, std::int64_t batch, const MlpOp
   }
 }
 
-bool has_persistent_kernel() { return gpu::current_device().compute_capability == 90; }
+bool can_hold_ciresan() {
+  const gpu::DeviceInfo& device = gpu::current_device();
+  return device.sm_count * device.shared_bytes_per_block >= 16'000'000;
+}
 
 void EachKernel::SetUp() {
   TJ_REQUIRE_GPU();
-  if (GetParam() == MlpKernel::persistent && !has_persistent_kernel()) {
-    GTEST_SKIP() << "needs a Hopper GPU";
+  if (GetParam() == MlpKernel::persistent && !can_hold_ciresan()) {
+    GTEST_SKIP() << "needs a GPU with more shared memory";
   }
 }
 

@@ -70,7 +70,8 @@ void expect_correct_pass(const Problem& problem, std::int64_t batch, const MlpOp
 
 inline constexpr std::int64_t kLargestPersistentBatch = 64;
 
-bool has_persistent_kernel();
+/// Whether the SMs' shared memory has room for the 12 MB of INT8 weights, as the A100's has.
+bool can_hold_ciresan();
 
 /// A test that runs with each MlpKernel that the GPU has.
 class EachKernel : public testing::TestWithParam<MlpKernel> {
