@@ -8,6 +8,9 @@
 
 namespace tj {
 
+/// Costs within this fraction of each other count as the same.
+inline constexpr double kDefaultMargin = 0.01;
+
 /// How long, and in what pattern, the meter measures; docs/meter.md explains the choices. A round
 /// is one trial of each contender. The defaults take about 9 s a contender.
 struct Protocol {
@@ -19,9 +22,13 @@ struct Protocol {
   double cooldown_seconds = 0.3;  ///< rest before an idle window
   double idle_seconds = 0.5;
   int rounds_per_idle = 0;  ///< 0: idle windows only before the first round and after the last
+  /// If set, the trials are doubled when a verdict against the first contender, at this margin, is
+  /// inconclusive.
+  std::optional<double> decide_within;
 
-  static Protocol quick();     ///< about 1.7 s a contender
-  static Protocol report();    ///< about 5.5 s a contender
+  static Protocol quick();                                   ///< about 1.7 s a contender
+  static Protocol report();                                  ///< about 5.5 s a contender
+  static Protocol decisive(double margin = kDefaultMargin);  ///< the defaults, with decide_within
   static Protocol thorough();  ///< five trials of five seconds, each round between idle windows
 
   /// Refuses values outside the limits that docs/meter.md lists.
@@ -116,9 +123,6 @@ struct Comparison {
   std::optional<Ratio> net_joules;  ///< absent when either side cannot be told from idle
   double margin = 0;
 };
-
-/// Costs within this fraction of each other count as the same.
-inline constexpr double kDefaultMargin = 0.01;
 
 /// Pairs the trials round by round if the two were interleaved.
 Comparison compare(const Measurement& contender, const Measurement& baseline,

@@ -58,6 +58,8 @@ class Meter {
                                    const Protocol& protocol = {});
 
  private:
+  friend class Region;
+
   std::shared_ptr<meter::Sensor> sensor_;
   meter::Clock* clock_;
   std::function<void(double)> progress_;

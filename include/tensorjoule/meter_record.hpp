@@ -2,11 +2,15 @@
 
 #include "tensorjoule/meter.hpp"
 #include "tensorjoule/record.hpp"
+#include "tensorjoule/region.hpp"
 
 namespace tj {
 
 /// Writes the figures, intervals, warnings, telemetry, protocol, trials and idle windows.
 void add_to_row(Json& row, const Measurement& measurement);
+
+/// Writes the same for a region, with its `trace` in the place of trials.
+void add_to_row(Json& row, const RegionMeasurement& region);
 
 /// Writes the ratios of `contender` over `baseline` into row["versus"], keeping the keys that are
 /// there already, such as the baseline's `impl` and `format`.

@@ -47,8 +47,6 @@ Uncertainty baseline_uncertainty(const Measurement& a, const Measurement& b) {
          idle_uncertainty(b.idle_windows).scaled(per_watt_b);
 }
 
-}  // namespace
-
 Ratio judge_ratio(double value, const Uncertainty& of_logarithm, double margin) {
   const double half_width = std::min(of_logarithm.half_width(), kWidestLogarithm);
   Ratio ratio{value, {value * std::exp(-half_width), value * std::exp(half_width)}};
@@ -59,6 +57,23 @@ Ratio judge_ratio(double value, const Uncertainty& of_logarithm, double margin) 
     ratio.verdict = value < 1 ? Verdict::cheaper : Verdict::dearer;
   }
   return ratio;
+}
+
+}  // namespace
+
+void validate_margin(double margin) {
+  if (margin >= 0 && margin <= 1) return;
+  refuse("a margin of {}% is out of range; give 0% to 100%", 100 * margin);
+}
+
+bool needs_more_trials(std::span<const Measurement> results, const Protocol& protocol) {
+  if (!protocol.decide_within) return false;
+  const double margin = *protocol.decide_within;
+  return std::ranges::any_of(results.subspan(1), [&](const Measurement& contender) {
+    const Comparison comparison = compare(contender, results.front(), margin);
+    return comparison.seconds.verdict == Verdict::inconclusive ||
+           comparison.joules.verdict == Verdict::inconclusive;
+  });
 }
 
 }  // namespace meter
@@ -78,7 +93,7 @@ std::string_view to_string(Verdict verdict) {
 }
 
 Comparison compare(const Measurement& contender, const Measurement& baseline, double margin) {
-  if (!(margin >= 0 && margin <= 1)) refuse("a margin of {} is out of range; give 0 to 1", margin);
+  meter::validate_margin(margin);
   if (contender.trials.size() < 2 || baseline.trials.size() < 2) {
     refuse("a comparison needs two or more trials on each side; pass what the meter returned");
   }

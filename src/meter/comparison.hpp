@@ -1,11 +1,14 @@
 #pragma once
 
-#include "meter/statistics.hpp"
+#include <span>
+
 #include "tensorjoule/measurement.hpp"
 
 namespace tj::meter {
 
-/// A ratio with its interval and verdict, given the uncertainty of its logarithm.
-Ratio judge_ratio(double value, const Uncertainty& of_logarithm, double margin);
+void validate_margin(double margin);
+
+/// Whether `protocol` asks for verdicts against the first contender that these results lack.
+bool needs_more_trials(std::span<const Measurement> results, const Protocol& protocol);
 
 }  // namespace tj::meter

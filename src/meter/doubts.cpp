@@ -10,8 +10,6 @@ namespace tj::meter {
 namespace {
 
 constexpr const char* kPowerCapName = "power cap";
-constexpr double kSensorsDiffer = 1.2;
-constexpr double kSensorsContradict = 1.5;
 constexpr double kImpossibleOverLimit = 1.5;
 constexpr double kWideInterval = 0.1;   // half its width, over the value
 constexpr double kLooseBaseline = 0.2;  // its range, over the net energy
@@ -77,6 +75,19 @@ Doubts doubts_about_board(const Board& board, const Log& log, int own_processes,
   return doubts;
 }
 
+void add_doubts_about_baseline(Doubts& doubts, double net_joules, const Interval& range) {
+  if (net_joules <= 0 || range.low <= 0) {
+    doubts.warn(
+        "the work draws no more than idle, so its net energy is not resolved; check that "
+        "it runs on this GPU");
+  } else if (range.high - range.low > kLooseBaseline * net_joules) {
+    doubts.warn(
+        fmt::format("idle power moved by {:.0f}% of the net power; rely on gross joules, or let "
+                    "the card warm up first",
+                    100 * (range.high - range.low) / net_joules));
+  }
+}
+
 void add_doubts_about_trials(Doubts& doubts, const Measurement& m) {
   const bool capped = std::ranges::count(m.telemetry.throttle_reasons, kPowerCapName) > 0;
   const double spread = (m.joules.interval.high - m.joules.value) / m.joules.value;
@@ -88,17 +99,7 @@ void add_doubts_about_trials(Doubts& doubts, const Measurement& m) {
     doubts.warn(fmt::format("the energy is known only to ±{:.0f}%; use more or longer trials",
                             100 * spread));
   }
-
-  const Interval& range = m.net_joules_baseline_range;
-  if (m.net_joules.value <= 0 || range.low <= 0) {
-    doubts.warn(
-        "the work draws no more than idle, so its net energy is not resolved; check that "
-        "it runs on this GPU");
-  } else if (range.high - range.low > kLooseBaseline * m.net_joules.value) {
-    doubts.warn(fmt::format(
-        "idle power moved by {:.0f}% of the net power; rely on gross joules, or use --thorough",
-        100 * (range.high - range.low) / m.net_joules.value));
-  }
+  add_doubts_about_baseline(doubts, m.net_joules.value, m.net_joules_baseline_range);
 }
 
 }  // namespace tj::meter

@@ -15,4 +15,8 @@ std::shared_ptr<Sensor> open_board(std::string_view uuid);
 /// Every board that the driver shows, in the order of the PCI bus.
 std::vector<std::shared_ptr<Sensor>> open_all_boards();
 
+/// The boards that CUDA would expose, each once, given the value of CUDA_VISIBLE_DEVICES. Indices
+/// count along the PCI bus.
+std::vector<std::shared_ptr<Sensor>> open_listed_boards(std::string_view list);
+
 }  // namespace tj::meter

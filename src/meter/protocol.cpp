@@ -1,16 +1,13 @@
+#include "meter/protocol.hpp"
+
 #include "core/fail.hpp"
+#include "meter/comparison.hpp"
 #include "tensorjoule/measurement.hpp"
 
 namespace tj {
 namespace {
 
 constexpr int kMostTrials = 1000;
-constexpr double kLongestPhaseSeconds = 600;
-
-void validate_phase(const char* what, double seconds, double least) {
-  if (seconds >= least && seconds <= kLongestPhaseSeconds) return;
-  refuse("{} cannot last {} s; give {} to {} s", what, seconds, least, kLongestPhaseSeconds);
-}
 
 }  // namespace
 
@@ -33,6 +30,8 @@ Protocol Protocol::report() {
           .idle_seconds = 0.3};
 }
 
+Protocol Protocol::decisive(double margin) { return {.name = "decisive", .decide_within = margin}; }
+
 Protocol Protocol::thorough() {
   return {.name = "thorough",
           .trials = 5,
@@ -44,12 +43,20 @@ Protocol Protocol::thorough() {
           .rounds_per_idle = 1};
 }
 
+void meter::validate_phase(const char* what, double seconds, double least) {
+  constexpr double kLongest = 600;
+  if (seconds >= least && seconds <= kLongest) return;
+  refuse("{} cannot last {} s; give {} to {} s", what, seconds, least, kLongest);
+}
+
 void Protocol::validate() const {
+  using meter::validate_phase;
   if (trials < 2 || trials > kMostTrials) {
     refuse("cannot run {} trials; give 2 (the fewest that have an interval) to {}", trials,
            kMostTrials);
   }
   if (rounds_per_idle < 0) refuse("rounds_per_idle is {}; give 0 or more", rounds_per_idle);
+  if (decide_within) meter::validate_margin(*decide_within);
   validate_phase("a trial", trial_seconds, 0.01);
   validate_phase("the warm-up", warmup_seconds, 0);
   validate_phase("settling", settle_seconds, 0);

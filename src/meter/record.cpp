@@ -32,14 +32,16 @@ Json telemetry_json(const Telemetry& telemetry) {
 }
 
 Json to_json_value(const Protocol& protocol) {
-  return {{"name", protocol.name},
-          {"trials", protocol.trials},
-          {"trial_seconds", protocol.trial_seconds},
-          {"warmup_seconds", protocol.warmup_seconds},
-          {"settle_seconds", protocol.settle_seconds},
-          {"cooldown_seconds", protocol.cooldown_seconds},
-          {"idle_seconds", protocol.idle_seconds},
-          {"rounds_per_idle", protocol.rounds_per_idle}};
+  Json json = {{"name", protocol.name},
+               {"trials", protocol.trials},
+               {"trial_seconds", protocol.trial_seconds},
+               {"warmup_seconds", protocol.warmup_seconds},
+               {"settle_seconds", protocol.settle_seconds},
+               {"cooldown_seconds", protocol.cooldown_seconds},
+               {"idle_seconds", protocol.idle_seconds},
+               {"rounds_per_idle", protocol.rounds_per_idle}};
+  put_if_known(json, "decide_within", protocol.decide_within);
+  return json;
 }
 
 Json to_json_value(const Trial& trial) {
@@ -67,6 +69,8 @@ Json to_json_value(const Reading& reading) {
   return Json::array({reading.seconds, reading.read_seconds, reading.joules, reading.gap_seconds});
 }
 
+Json to_json_value(const TracePoint& point) { return Json::array({point.seconds, point.watts}); }
+
 template <class Item>
 Json to_json_array(const std::vector<Item>& items) {
   Json array = Json::array();
@@ -88,6 +92,25 @@ void add_to_row(Json& row, const Measurement& measurement) {
   row["trials"] = to_json_array(measurement.trials);
   row["idle_windows"] = to_json_array(measurement.idle_windows);
   if (!measurement.readings.empty()) row["readings"] = to_json_array(measurement.readings);
+}
+
+void add_to_row(Json& row, const RegionMeasurement& region) {
+  row["seconds"] = region.seconds;
+  if (region.energy) {
+    const RegionEnergy& energy = *region.energy;
+    row["joules"] = energy.joules;
+    row["joules_interval"] = interval_json(energy.joules_interval);
+    row["net_joules"] = energy.net_joules;
+    row["net_joules_interval"] = interval_json(energy.net_joules_interval);
+    row["net_joules_baseline_range"] = interval_json(energy.net_joules_baseline_range);
+    row["counter_at_start"] = energy.counter_at_start;
+    row["telemetry"] = telemetry_json(energy.telemetry);
+    row["idle_windows"] = to_json_array(energy.idle_windows);
+    row["trace"] = to_json_array(energy.trace);
+  }
+  row["trusted"] = region.trusted;
+  row["warnings"] = region.warnings;
+  if (!region.readings.empty()) row["readings"] = to_json_array(region.readings);
 }
 
 void add_versus(Json& row, const Measurement& contender, const Measurement& baseline,

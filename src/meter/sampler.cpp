@@ -98,9 +98,12 @@ void Sampler::record(const Reading& raw) {
                                    (began(before.back()) - began(before.front())) *
                                    (began(raw) - began(before.back()));
   }
-  const double total = (readings.empty() ? 0 : readings.back().joules) + step;
+  const double total = (readings.empty() ? counter_ : readings.back().joules) + step;
   readings.push_back({raw.seconds, raw.read_seconds, total, raw.gap_seconds});
-  if (readings.size() > capacity_) thin(readings, capacity_ / 2);
+  if (readings.size() > capacity_) {
+    thin(readings, capacity_ / 2);
+    log_.thinned = true;
+  }
   period_ = tick_period(recent(readings, kRecentReadings));
 }
 
@@ -131,6 +134,11 @@ std::unique_lock<std::mutex> Sampler::lock_or_throw() const {
 Log Sampler::log() const {
   const auto lock = lock_or_throw();
   return log_;
+}
+
+std::vector<Reading> Sampler::readings() const {
+  const std::lock_guard lock(mutex_);
+  return log_.readings;
 }
 
 std::vector<Tick> Sampler::ticks_since(double seconds) const {
@@ -164,16 +172,16 @@ double Sampler::next_tick(double seconds) const {
   return beat + std::ceil((seconds - beat) / period) * period;
 }
 
-IdleWindow Sampler::await_idle(double from, double seconds,
-                               const std::function<void()>& meanwhile) const {
+std::vector<Tick> Sampler::await_ticks(double from, double seconds, std::size_t count,
+                                       const std::function<void()>& meanwhile) const {
   while (true) {
     const double now = clock_.now();
     double pause = std::min(from + seconds - now, 0.05);
     if (pause <= 0) {
-      const std::vector<Tick> ticks = ticks_since(from);
-      if (ticks.size() >= 3 &&
+      std::vector<Tick> ticks = ticks_since(from);
+      if (ticks.size() >= count &&
           ticks.back().seconds - ticks.front().seconds > seconds - period() / 2) {
-        return idle_window(ticks);
+        return ticks;
       }
       if (now > from + seconds + 2 * kPatience) {
         fail(ErrorKind::cannot_measure,
@@ -181,7 +189,7 @@ IdleWindow Sampler::await_idle(double from, double seconds,
       }
       pause = 0.01;
     }
-    meanwhile();
+    if (meanwhile) meanwhile();
     clock_.sleep(std::max(pause, kPollPause));
   }
 }

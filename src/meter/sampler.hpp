@@ -18,14 +18,15 @@ struct TimedStatus {
 
 /// What a sampler has seen. Times are its clock's.
 struct Log {
-  std::vector<Reading> readings;  ///< joules count from the first read, and across resets
+  std::vector<Reading> readings;  ///< joules go on rising across a reset
   std::vector<TimedStatus> statuses;
   int resets = 0;
+  bool thinned = false;
   std::optional<int> most_processes;
 };
 
 /// Watches a board from another thread for as long as it lives. If the board is lost, or its
-/// counter stands still, every method throws.
+/// counter stands still, the methods throw.
 class Sampler {
  public:
   /// With more than `capacity` entries the log is thinned, its latest part excepted.
@@ -33,6 +34,9 @@ class Sampler {
           std::size_t capacity = std::numeric_limits<std::size_t>::max());
 
   [[nodiscard]] Log log() const;
+
+  /// Works after a failure too.
+  [[nodiscard]] std::vector<Reading> readings() const;
 
   /// The fitted ticks from `seconds` on.
   [[nodiscard]] std::vector<Tick> ticks_since(double seconds) const;
@@ -43,8 +47,9 @@ class Sampler {
   /// When the first tick from `seconds` on is due.
   [[nodiscard]] double next_tick(double seconds) const;
 
-  /// Waits for ticks from `from` on that span `seconds`, and gives their mean power.
-  IdleWindow await_idle(double from, double seconds, const std::function<void()>& meanwhile) const;
+  /// Waits for `count` or more ticks from `from` on that span `seconds`.
+  std::vector<Tick> await_ticks(double from, double seconds, std::size_t count,
+                                const std::function<void()>& meanwhile = {}) const;
 
  private:
   double poll();

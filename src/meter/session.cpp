@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "meter/comparison.hpp"
+#include "meter/protocol.hpp"
 #include "meter/summary.hpp"
 
 namespace tj::meter {
@@ -28,13 +31,25 @@ Session::Session(Sensor& sensor, Clock& clock, std::span<const Workload> contend
 std::vector<Measurement> Session::run() {
   calibrate();
   rest();
-  const int block = protocol_.rounds_per_idle > 0 ? protocol_.rounds_per_idle : protocol_.trials;
-  for (int round = 0; round < protocol_.trials; round += block) {
+  run_blocks(0);
+  std::vector<Measurement> measurements = results();
+  if (!needs_more_trials(measurements, protocol_)) return measurements;
+  run_blocks(std::exchange(protocol_.trials, 2 * protocol_.trials));
+  return results();
+}
+
+void Session::run_blocks(int first_round) {
+  const int block = protocol_.rounds_per_idle > 0
+                        ? std::min(protocol_.rounds_per_idle, protocol_.trials)
+                        : protocol_.trials;
+  for (int round = first_round; round < protocol_.trials; round += block) {
     const std::size_t stints_before = stints_.size();
-    run_rounds(round, round + std::min(block, protocol_.trials - round));
+    run_rounds(round, std::min(round + block, protocol_.trials));
     if (stints_.size() > stints_before) rest();
   }
+}
 
+std::vector<Measurement> Session::results() const {
   Observations seen{.board = sensor_.board(),
                     .protocol = protocol_,
                     .start = start_,
@@ -60,16 +75,16 @@ void Session::calibrate() {
 }
 
 void Session::rest() {
-  idle_windows_.push_back(sampler_.await_idle(clock_.now() + protocol_.cooldown_seconds,
-                                              protocol_.idle_seconds,
-                                              [this] { report_progress(); }));
+  idle_windows_.push_back(idle_window(
+      sampler_.await_ticks(clock_.now() + protocol_.cooldown_seconds, protocol_.idle_seconds,
+                           kFewestIdleTicks, [this] { report_progress(); })));
 }
 
 void Session::run_rounds(int first_round, int end_round) {
-  // Every other round is reversed, which cancels steady drift.
   const auto size = static_cast<int>(contenders_.size());
   const auto contender_at = [&](int slot) {
-    return static_cast<std::size_t>(slot / size % 2 == 0 ? slot % size : size - 1 - slot % size);
+    return contender_in_turn(slot / size, static_cast<std::size_t>(slot % size),
+                             contenders_.size());
   };
   const auto belongs_to = [&](int slot, std::size_t contender) {
     return slot < end_round * size && contender_at(slot) == contender &&

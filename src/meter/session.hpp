@@ -30,6 +30,7 @@ class Session {
 
   void calibrate();
   void rest();
+  void run_blocks(int first_round);
   void run_rounds(int first_round, int end_round);
   [[nodiscard]] bool is_slow(std::size_t contender) const;
   [[nodiscard]] std::int64_t slow_calls_per_trial(std::size_t contender) const;
@@ -37,6 +38,7 @@ class Session {
   void run_by_ticks(Stint& stint, double lead_seconds);
   void run_by_calls(Stint& stint, double lead_seconds);
   void report_progress();
+  [[nodiscard]] std::vector<Measurement> results() const;
   [[nodiscard]] std::vector<Trial> trials_of(const Stint& stint, std::span<const Tick> ticks) const;
 
   Sensor& sensor_;

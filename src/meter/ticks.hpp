@@ -26,7 +26,9 @@ std::vector<Tick> fit_ticks(std::span<const Reading> readings);
 
 std::span<const Tick> ticks_between(std::span<const Tick> ticks, double from, double to);
 
-/// The mean power over three or more ticks.
+inline constexpr std::size_t kFewestIdleTicks = 3;
+
+/// The mean power over at least kFewestIdleTicks ticks.
 IdleWindow idle_window(std::span<const Tick> ticks);
 
 }  // namespace tj::meter

@@ -4,6 +4,7 @@
 
 #include "gpu/check.hpp"
 #include "gpu/device.hpp"
+#include "study/visible_boards.hpp"
 
 namespace tj {
 namespace {
@@ -49,6 +50,29 @@ Workload stream_workload(Stream stream, std::function<void()> call) {
               [stream, timeline = std::make_shared<EventTimeline>()] {
                 return [timeline, event = record_event(stream)] { return timeline->await(event); };
               }};
+}
+
+Workload device_workload(std::function<void()> call) {
+  return {.call = std::move(call),
+          .synchronize = [] { gpu::check(cudaDeviceSynchronize(), "running the measured work"); }};
+}
+
+std::vector<std::string> study::open_cuda_contexts() {
+  int count = 0;
+  if (!gpu::device_available()) return {};
+  gpu::check(cudaGetDeviceCount(&count), "counting the GPUs");
+  for (int device = 0; device < count; ++device) {
+    int mode = 0;
+    gpu::check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, device),
+               "reading the compute mode");
+    if (mode != cudaComputeModeDefault) return {};
+  }
+  std::vector<std::string> uuids(static_cast<std::size_t>(count));
+  for (int device = count - 1; device >= 0; --device) {  // ends on the default device
+    gpu::check(cudaSetDevice(device), "opening a GPU");
+    uuids[static_cast<std::size_t>(device)] = gpu::current_device().uuid;
+  }
+  return uuids;
 }
 
 }  // namespace tj

@@ -1,0 +1,156 @@
+#include "meter/diagnosis.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "meter/doubts.hpp"
+#include "meter/summary.hpp"
+#include "tensorjoule/error.hpp"
+
+namespace tj::meter {
+namespace {
+
+constexpr double kOpeningSeconds = 0.3;  // for the power to settle after a context opens
+constexpr double kSlowPeriod = 0.25;
+constexpr double kUnsteadyIdle = 0.05;  // of its mean
+
+Finding judged(Finding finding, Health health, const char* advice) {
+  finding.health = health;
+  if (health != Health::ok) finding.advice = advice;
+  return finding;
+}
+
+Health warning_if(bool doubtful) { return doubtful ? Health::warning : Health::ok; }
+
+Finding card_finding(const Board& board) {
+  std::string text = fmt::format("{}, driver {}", board.name, board.driver);
+  if (board.power_limit_watts) text += fmt::format(", limit {:.0f} W", *board.power_limit_watts);
+  if (board.partitioned) text += ", split by MIG";
+  return judged({.check = "card", .text = text}, board.partitioned ? Health::problem : Health::ok,
+                "slices have no energy of their own; use a whole GPU");
+}
+
+Finding period_finding(double period, const Log& log) {
+  Finding finding{.check = "counter period",
+                  .text = fmt::format("changes every {:.1f} ms", 1000 * period),
+                  .value = period,
+                  .unit = "s"};
+  if (log.resets > 0) {
+    finding.text += ", and was reset";
+    return judged(finding, Health::problem, "look for driver errors in the kernel's log");
+  }
+  return judged(finding, warning_if(period > kSlowPeriod), "use longer trials (--seconds)");
+}
+
+Finding read_finding(double period, const Log& log) {
+  std::vector<double> times;
+  for (const Reading& reading : log.readings) times.push_back(reading.read_seconds);
+  const double usual = median(times);
+  return judged({.check = "read time",
+                 .text = fmt::format("{:.2f} ms, at most {:.1f} ms", 1000 * usual,
+                                     1000 * std::ranges::max(times)),
+                 .value = usual,
+                 .unit = "s"},
+                warning_if(usual > period / 2),
+                "stop other programs that poll the GPU, or use longer trials");
+}
+
+Finding agreement_finding(double watts, const Telemetry& telemetry) {
+  if (!telemetry.sampled_power_watts) {
+    return judged({.check = "agreement", .text = "the driver gives no instant power to compare"},
+                  Health::warning, "update the driver to have the counter cross-checked");
+  }
+  const double sampled = *telemetry.sampled_power_watts;
+  const double factor = std::max(watts / sampled, sampled / watts);
+  return judged({.check = "agreement",
+                 .text = fmt::format("counter {:.1f} W, integrated power {:.1f} W", watts, sampled),
+                 .value = watts / sampled},
+                factor > kSensorsContradict ? Health::problem : warning_if(factor > kSensorsDiffer),
+                "one of the two is wrong; try another driver, and trust only ratios till then");
+}
+
+Finding idle_finding(std::span<const Tick> ticks) {
+  const IdleWindow whole = idle_window(ticks);
+  const double drift = idle_window(ticks.last(ticks.size() / 2 + 1)).watts -
+                       idle_window(ticks.first(ticks.size() / 2 + 1)).watts;
+  const double sd = whole.standard_error_watts * std::sqrt(whole.steps);
+  return judged(
+      {.check = "idle",
+       .text = fmt::format("{:.1f} W, SD {:.1f} W, second half {:+.1f} W", whole.watts, sd, drift),
+       .value = whole.watts,
+       .unit = "W"},
+      warning_if(std::max(std::abs(drift), sd / 2) > kUnsteadyIdle * whole.watts),
+      "let the card settle and stop other work on it, or rely on gross joules");
+}
+
+Finding process_finding(const Log& log, int own_processes) {
+  // Our own context missing from the list shows that a container hides it.
+  if (!log.most_processes || *log.most_processes < own_processes) {
+    return judged(
+        {.check = "other processes", .text = "unknown: the driver does not list them here"},
+        Health::warning, "make sure yourself that nobody shares the GPU");
+  }
+  const int others = *log.most_processes - own_processes;
+  return judged({.check = "other processes",
+                 .text = others == 0 ? "none" : std::to_string(others),
+                 .value = others},
+                others > 0 ? Health::problem : Health::ok,
+                "their energy would be counted as yours; stop them, or use another GPU");
+}
+
+Finding throttle_finding(const Telemetry& telemetry) {
+  const auto& reasons = telemetry.throttle_reasons;
+  std::string text = reasons.empty() ? "none" : fmt::format("{}", fmt::join(reasons, ", "));
+  if (telemetry.temperature_celsius)
+    text += fmt::format(", at {:.0f} °C", *telemetry.temperature_celsius);
+  return judged({.check = "throttling", .text = text}, warning_if(!reasons.empty()),
+                "an idle card should not throttle; check its cooling, supply and power limit");
+}
+
+Finding counter_failure(const Error& error) {
+  const std::string message = error.what();  // "cause; remedy"
+  const std::size_t split = message.rfind("; ");
+  return {.check = "counter",
+          .health = Health::problem,
+          .text = message.substr(0, split),
+          .advice = split == std::string::npos ? "" : message.substr(split + 2)};
+}
+
+}  // namespace
+
+std::vector<std::vector<Finding>> diagnose(std::span<const std::shared_ptr<Sensor>> boards,
+                                           Clock& clock, double seconds, int own_processes) {
+  std::vector<std::vector<Finding>> findings;
+  std::vector<std::unique_ptr<Sampler>> samplers(boards.size());
+  for (std::size_t i = 0; i < boards.size(); ++i) {
+    findings.push_back({card_finding(boards[i]->board())});
+    try {
+      samplers[i] = std::make_unique<Sampler>(*boards[i], clock);
+    } catch (const Error& error) {
+      findings[i].push_back(counter_failure(error));
+    }
+  }
+  const double from = clock.now() + kOpeningSeconds;
+  for (std::size_t i = 0; i < boards.size(); ++i) {
+    if (!samplers[i]) continue;
+    try {
+      const std::vector<Tick> ticks = samplers[i]->await_ticks(from, seconds, 2 * kFewestIdleTicks);
+      const Log log = samplers[i]->log();
+      const double period = samplers[i]->period();
+      const Telemetry telemetry = telemetry_of(log.statuses, [&](double at) { return at > from; });
+      findings[i].insert(
+          findings[i].end(),
+          {period_finding(period, log), read_finding(period, log),
+           agreement_finding(idle_window(ticks).watts, telemetry), idle_finding(ticks),
+           process_finding(log, own_processes), throttle_finding(telemetry)});
+    } catch (const Error& error) {
+      findings[i].push_back(counter_failure(error));
+    }
+  }
+  return findings;
+}
+
+}  // namespace tj::meter
