@@ -1,0 +1,145 @@
+#include "tensorjoule/study/mlp.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <memory>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "output.hpp"
+#include "protocol_options.hpp"
+#include "report/fields.hpp"
+#include "report/table.hpp"
+#include "report/units.hpp"
+
+namespace tj::cli {
+namespace {
+
+/// The options as they were typed.
+struct MlpArguments {
+  MlpStudyOptions options;
+  ProtocolOptions protocol;
+  std::string layers = layers_to_string(options.layers);
+  std::string model;
+  std::string format;
+  std::string data;
+  std::string examples;
+  std::vector<std::string> batches = {"all", "16"};
+  std::vector<std::string> impls = {"own", "eager", "graph"};
+  std::string kernel{name(options.kernel)};
+};
+
+MlpStudyOptions parsed_mlp_options(const MlpArguments& arguments) {
+  MlpStudyOptions options = arguments.options;
+  options.layers = parse_layers(arguments.layers);
+  options.model = arguments.model;
+  options.data = arguments.data;
+  if (!arguments.format.empty()) options.format = parse_format(arguments.format);
+  if (!arguments.examples.empty()) options.examples = parse_size(arguments.examples, "--examples");
+  options.kernel = parse_mlp_kernel(arguments.kernel);
+  options.protocol = arguments.protocol.protocol();
+
+  std::vector<MlpImpl> impls;
+  impls.reserve(arguments.impls.size());
+  for (const std::string& impl : arguments.impls) impls.push_back(parse_mlp_impl(impl));
+  options.batches.clear();
+  for (const std::string& batch : arguments.batches) {
+    const bool all = ascii_lower(trimmed(batch)) == "all";
+    options.batches.push_back({all ? 0 : parse_size(batch, "--batch"), impls});
+  }
+  return options;
+}
+
+/// A pass's `key`, shared out among its batches or its examples.
+report::Column mlp_share_column(const char* heading, const char* key, const char* unit,
+                                bool per_batch) {
+  return {heading, [=](const Json& row) {
+            const auto total = report::number_of(row, key);
+            const double rows = per_batch ? report::number_of(row, "batch").value_or(1) : 1;
+            const double shares = std::ceil(report::number_of(row, "examples").value_or(1) / rows);
+            return total ? report::quantity(*total / shares, unit) : "";
+          }};
+}
+
+std::string mlp_accuracy_cell(const Json& row) {
+  const auto accuracy = report::number_of(row, "accuracy");
+  return accuracy ? fmt::format("{:.2f}%", 100 * *accuracy) : "";
+}
+
+std::string mlp_table(const Record& record) {
+  using namespace report;
+  if (record.rows.empty()) return "";
+  const Json& first = record.rows.front();
+  const auto table = [&](std::vector<Column> columns) {
+    columns.insert(columns.begin(), {count_column("batch", "batch"), text_column("impl", "impl")});
+    return terminal_table(record.rows, columns);
+  };
+  const std::string title = fmt::format(
+      "Measured: a pass of {} in {} over {} examples ({}), {} logical MACs",
+      text_of(first, "layers"), text_of(first, "format"), grouped(text_of(first, "examples")),
+      text_of(first, "data"), grouped(text_of(first, "logical_macs")));
+  return printable(title) + "\n" +
+         table({quantity_column("time", "seconds", "s"), quantity_column("energy", "joules", "J"),
+                quantity_column("net of idle", "net_joules", "J"),
+                text_column("versus", "versus.impl"),
+                ratio_column("time ratio", "versus.seconds_ratio"),
+                ratio_column("energy ratio", "versus.joules_ratio")}) +
+         "\n" +
+         table({mlp_share_column("per batch", "seconds", "s", true),
+                mlp_share_column("per example", "joules", "J", false),
+                {"accuracy", mlp_accuracy_cell},
+                count_column("launches", "launches"),
+                count_column("physical MACs", "physical_macs"),
+                quantity_column("memory", "device_bytes", "B"),
+                text_column("kernel", "kernel")});
+}
+
+void define_mlp(Command command) {
+  auto arguments = std::make_shared<MlpArguments>();
+  MlpStudyOptions& options = arguments->options;
+  const Option layers =
+      command.option("--layers", arguments->layers, "Widths of a seeded network, the input's first")
+          .value_name("LIST")
+          .show_default();
+  const Option model =
+      command
+          .option("--model", arguments->model, "Safetensors of an nn.Sequential of Linear layers")
+          .value_name("FILE")
+          .excludes(layers);
+  command
+      .option("--format", arguments->format, "int8, fp16 or bf16 (default: int8, or the model's)")
+      .value_name("NAME");
+  command.flag("--scaled", options.scaled, "Give a seeded int8 network per-channel scales");
+  command.option("--seed", options.seed, "For the network and for synthetic images").show_default();
+  const Option data =
+      command.option("--data", arguments->data, "IDX or NPY, or their folder (default: MNIST)")
+          .value_name("PATH");
+  command.option("--examples", arguments->examples, "Take only the first N").value_name("N");
+  command.option("--mean", options.mean, "Subtract this from fp16 and bf16 inputs");
+  command.option("--std", options.deviation, "Then divide them by this");
+  command.option("--batch", arguments->batches, "Examples at a time (default: all,16)")
+      .comma_list()
+      .value_name("LIST");
+  command.option("--impl", arguments->impls, "Any of own, eager and graph (default: all three)")
+      .comma_list()
+      .value_name("LIST");
+  command.option("--kernel", arguments->kernel, "For own: auto, layered or persistent")
+      .value_name("NAME");
+  arguments->protocol.add_to(command);
+  command.example("tensorjoule mlp --batch all,64,16 --impl own,graph");
+  command.example(
+      "tensorjoule mlp --model net.safetensors --data mnist --mean 0.1307 --std 0.3081");
+
+  const auto study = [arguments, model, data](const Observer& observer) {
+    if (model.given() && arguments->model.empty()) refuse("--model is empty; name a file");
+    if (data.given() && arguments->data.empty()) refuse("--data is empty; name a file or folder");
+    return study_mlp(parsed_mlp_options(*arguments), observer);
+  };
+  run_study(command, study, mlp_table);
+}
+
+const Registration kMlp("mlp", "Measure a network's forward pass", define_mlp);
+
+}  // namespace
+}  // namespace tj::cli
