@@ -1,5 +1,6 @@
 #include "gemm/cublaslt.hpp"
 
+#include "gemm/cublaslt_library.hpp"
 #include "gemm_case.hpp"
 #include "gpu/stream.hpp"
 #include "large_case.hpp"
@@ -62,6 +63,11 @@ TEST(CublasLt, PadsOnlyWhatItMust) {
   EXPECT_EQ(padded({33, 47, 101}, Format::fp16), "33x47x101");
   EXPECT_EQ(padded({64, 64, 64}, Format::int8), "64x64x64");
   EXPECT_EQ(padded({64, 47, 101}, Format::int8), "64x48x112");
+}
+
+TEST(CublasLt, LoadsTheVersionOfOurHeadersWithoutAGpu) {
+  EXPECT_EQ(static_cast<int>(gemm::cublaslt().version() / 10000), CUBLAS_VER_MAJOR);
+  EXPECT_THROW(gemm::check_cublaslt(CUBLAS_STATUS_NOT_SUPPORTED, "testing"), Error);
 }
 
 TEST(CublasLt, RefusesWhatItDoesNotOfferWithoutAGpu) {
