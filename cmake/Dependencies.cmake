@@ -54,11 +54,12 @@ if(NOT TARGET CLI11::CLI11)
 endif()
 
 find_package(Boost 1.74 CONFIG QUIET)
-if(NOT TARGET Boost::boost)
+if(NOT TARGET Boost::headers)
   tensorjoule_fetch(boost
     URL https://github.com/boostorg/boost/releases/download/boost-1.86.0/boost-1.86.0-b2-nodocs.tar.xz
     URL_HASH SHA256=a4d99d032ab74c9c5e76eddcecc4489134282245fffa7e079c5804b92b45f51d)
-  tensorjoule_fetched_library(Boost::boost HEADERS ${boost_SOURCE_DIR})
+  tensorjoule_fetched_library(Boost::headers HEADERS ${boost_SOURCE_DIR})
+  add_library(Boost::boost ALIAS Boost::headers)
 endif()
 
 set(ZLIB_USE_STATIC_LIBS ON)

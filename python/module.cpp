@@ -30,4 +30,9 @@ NB_MODULE(_native, native) {  // NOLINT(performance-unnecessary-value-param): na
   using namespace tj::python;
   nb::register_exception_translator(translate_error);
   native.def("version", tj::version);
+  bind_array(native);
+  bind_network(native);
+  bind_gpu(native);
+  bind_meter(native);
+  bind_record(native);
 }

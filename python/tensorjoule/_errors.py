@@ -12,3 +12,7 @@ class BadInputError(Error, ValueError):
 
 class CannotMeasureError(Error, RuntimeError):
     """There is no GPU or no energy counter, or the device failed."""
+
+
+class UntrustedWarning(UserWarning):
+    """A measurement was made, but its `trusted` is false."""

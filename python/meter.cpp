@@ -1,0 +1,124 @@
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "core/choices.hpp"
+#include "tensorjoule/meter_cuda.hpp"
+#include "tensorjoule/meter_record.hpp"
+
+// The meter runs without the interpreter's lock, and each callback takes it for itself.
+namespace tj::python {
+namespace {
+
+using Callback = std::function<void()>;
+using Contender = std::pair<std::string, Callback>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// Where work runs, and how to wait for it.
+struct Target {
+  /// A board to read without touching CUDA; otherwise it is the current CUDA device.
+  std::optional<std::string> uuid;
+  std::optional<std::uintptr_t> stream;
+
+  [[nodiscard]] Meter open() const { return uuid ? Meter(*uuid) : open_meter(); }
+
+  /// `wait` comes before CUDA's own wait.
+  [[nodiscard]] Workload workload(const Callback& call, const Callback& wait) const {
+    Workload work{.call = call};
+    if (!uuid) work = stream ? stream_workload(stream_of(*stream), call) : device_workload(call);
+    work.synchronize = [wait, cuda_wait = work.synchronize] {
+      wait();
+      if (cuda_wait) cuda_wait();
+    };
+    return work;
+  }
+};
+
+void raise_pending_signal(double /*fraction_done*/) {
+  const nb::gil_scoped_acquire locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+Protocol protocol_of(std::string_view preset, std::optional<int> trials,
+                     std::optional<double> seconds, std::optional<double> margin) {
+  constexpr auto kNames = std::to_array<std::string_view>({"standard", "quick", "thorough"});
+  const std::array presets{margin ? Protocol::decisive(*margin) : Protocol(), Protocol::quick(),
+                           Protocol::thorough()};
+  Protocol protocol = presets.at(parse_choice<std::size_t>(preset, kNames, "protocol"));
+  if (trials || seconds) protocol.name = "custom";
+  protocol.trials = trials.value_or(protocol.trials);
+  protocol.trial_seconds = seconds.value_or(protocol.trial_seconds);
+  protocol.validate();
+  return protocol;
+}
+
+Record record_of(const Meter& meter) {
+  Record record = new_record();
+  add_to_environment(record.environment, meter.board());
+  return record;
+}
+
+Json& new_row(Record& record, const char* workload, const std::string& label) {
+  return record.rows.emplace_back(
+      Json{{"evidence", "measured"}, {"workload", workload}, {"name", label}});
+}
+
+std::string measure_contenders(const Target& target, const std::vector<Contender>& contenders,
+                               const Callback& wait, const Protocol& protocol, double margin) {
+  Meter meter = target.open();
+  meter.on_progress(raise_pending_signal);
+  std::vector<Workload> workloads;
+  workloads.reserve(contenders.size());
+  for (const Contender& each : contenders) workloads.push_back(target.workload(each.second, wait));
+  const std::vector<Measurement> results = meter.measure(workloads, protocol);
+
+  Record record = record_of(meter);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Json& row = new_row(record, "callable", contenders[i].first);
+    add_to_row(row, results[i]);
+    if (i == 0) continue;
+    row["versus"]["name"] = contenders.front().first;
+    add_versus(row, results[i], results.front(), margin);
+  }
+  return to_json_text(record);
+}
+
+class OpenRegion {
+ public:
+  OpenRegion(const Target& target, const std::string& label, const Callback& wait)
+      : meter_(target.open()),
+        region_(meter_, label, {.synchronize = target.workload({}, wait).synchronize}) {}
+
+  std::string finish() {
+    const RegionMeasurement& result = region_.finish();
+    Record record = record_of(meter_);
+    add_to_row(new_row(record, "region", result.name), result);
+    return to_json_text(record);
+  }
+
+ private:
+  Meter meter_;
+  Region region_;
+};
+
+}  // namespace
+
+void bind_meter(nb::module_& native) {
+  nb::class_<Target>(native, "Target")
+      .def(nb::init<std::optional<std::string>, std::optional<std::uintptr_t>>(), "uuid"_a.none(),
+           "stream"_a.none());
+  nb::class_<Protocol>(native, "Protocol")
+      .def_static("of", protocol_of, "preset"_a, "trials"_a.none(), "seconds"_a.none(),
+                  "margin"_a.none());
+  native.def("measure", measure_contenders, Unlocked());
+  nb::class_<OpenRegion>(native, "Region")
+      .def(nb::init<const Target&, const std::string&, const Callback&>(), Unlocked())
+      .def("finish", &OpenRegion::finish, Unlocked());
+  native.attr("DEFAULT_MARGIN") = kDefaultMargin;
+}
+
+}  // namespace tj::python

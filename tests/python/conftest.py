@@ -1,0 +1,42 @@
+import os
+
+import numpy as np
+import pytest
+
+import tensorjoule as tj
+
+os.environ["TENSORJOULE_OFFLINE"] = "1"
+# JAX would otherwise take most of the GPU's memory from the libraries tested beside it.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@pytest.fixture
+def gpu():
+    if not tj.gpu_available():
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def torch(gpu):
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def cupy(gpu):
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture(params=["torch", "cupy", "jax.numpy"])
+def transfer(request, gpu):
+    """Functions that take a NumPy array to one library's GPU memory, and back."""
+    library = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return lambda x: library.from_numpy(x).cuda(), lambda x: x.cpu().numpy()
+    return library.asarray, library.asnumpy if request.param == "cupy" else np.asarray
+
+
+@pytest.fixture
+def small_integers():
+    """Values whose products and sums every format holds exactly, so results can be compared."""
+    random = np.random.default_rng(1)
+    return lambda dtype, *shape: random.integers(-2, 3, shape).astype(dtype)
