@@ -5,3 +5,8 @@ foreach(layer core formats data grid plan meter gpu gemm mlp probe)
   endif()
 endforeach()
 tensorjoule_layer(study USES ${layers})
+
+include(Embed)
+file(GLOB results CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/results/*.json)
+tensorjoule_embed(tj_study embedded_results ${results})
+tensorjoule_embed(tj_study embedded_literature ${CMAKE_CURRENT_SOURCE_DIR}/literature.json)

@@ -1,0 +1,146 @@
+#include "tensorjoule/study/report.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "study/mlp_job.hpp"
+#include "study/report_rows.hpp"
+#include "study/report_run.hpp"
+#include "tensorjoule/meter_cuda.hpp"
+#include "tensorjoule/meter_record.hpp"
+#include "tensorjoule/study/gemm.hpp"
+#include "tensorjoule/study/mlp.hpp"
+
+namespace tj::study {
+namespace {
+
+ReportStep gemm_step(std::vector<Format> formats, std::vector<GemmImpl> impls,
+                     const Protocol& protocol) {
+  const std::string title = fmt::format("{} GEMM, {}", name(formats.back()), name(impls.back()));
+  const GemmStudyOptions chosen = {.shapes = {kStudyShape},
+                                   .formats = std::move(formats),
+                                   .impls = std::move(impls),
+                                   .protocol = protocol};
+  return {title, [chosen](const std::vector<Json>& finished, const Observer& observer) {
+            GemmStudyOptions options = chosen;
+            options.finished_rows = finished;
+            study_gemm(options, observer);
+          }};
+}
+
+std::vector<ReportStep> gemm_steps(const Protocol& protocol) {
+  std::vector<ReportStep> steps;
+  for (const Format format : gemm_formats()) {
+    if (format == Format::fp32) continue;  // measured beside fp32-split, whose baseline it is
+    const Format baseline = format == Format::fp32_split ? Format::fp32 : format;
+    std::vector<Format> formats = {format};
+    if (baseline != format) formats.insert(formats.begin(), baseline);
+    ReportStep step = gemm_step(formats, {GemmImpl::own, GemmImpl::cublaslt}, protocol);
+    step.pieces = {gemm_step({format}, {GemmImpl::own}, protocol),
+                   gemm_step({baseline}, {GemmImpl::cublaslt}, protocol)};
+    steps.push_back(std::move(step));
+  }
+  return steps;
+}
+
+ReportStep mlp_step(const std::vector<MlpImpl>& impls, const ReportOptions& report) {
+  // Below this, a single eager pass outlasts a trial.
+  constexpr std::int64_t kSmallestEagerBatch = 16;
+  MlpStudyOptions chosen = {.data = report.data, .batches = {}, .protocol = report.protocol};
+  for (const std::int64_t size : {0, 64, 16, 4, 1}) {
+    MlpBatch batch = {size, impls};
+    if (size != 0 && size < kSmallestEagerBatch) std::erase(batch.impls, MlpImpl::eager);
+    chosen.batches.push_back(std::move(batch));
+  }
+  return {fmt::format("network, {}", impls.front() == MlpImpl::own ? "own" : "library"),
+          [chosen](const std::vector<Json>& finished, const Observer& observer) {
+            MlpStudyOptions options = chosen;
+            options.finished_rows = finished;
+            study_mlp(options, observer);
+          }};
+}
+
+std::vector<ReportStep> report_steps(const ReportOptions& options, const ReportSections& sections) {
+  std::vector<ReportStep> steps;
+  if (sections.gemm) steps = gemm_steps(options.protocol);
+  if (sections.mlp) {
+    steps.push_back(mlp_step({MlpImpl::own, MlpImpl::eager, MlpImpl::graph}, options));
+    steps.back().pieces = {mlp_step({MlpImpl::own}, options),
+                           mlp_step({MlpImpl::eager, MlpImpl::graph}, options)};
+  }
+  return steps;
+}
+
+Record report_from_files(const ReportOptions& options, const ReportSections& sections) {
+  std::vector<Record> records;
+  for (const std::filesystem::path& path : options.from) {
+    records.push_back(read_record(path));
+    std::error_code absent;
+    if (!options.sections.empty() &&
+        std::filesystem::equivalent(path, report_record_path(options.folder), absent)) {
+      refuse("--only would drop rows from '{}'; choose another folder with --out", path.string());
+    }
+  }
+  return merge_records(records, sections);
+}
+
+/// Refuses now what would otherwise fail after minutes of measuring.
+void check_report_inputs(const ReportOptions& options) {
+  options.protocol.validate();
+  if (!options.data.empty()) prepare_mlp_job({.data = options.data});
+  make_folder(options.folder);
+  if (::access(options.folder.c_str(), W_OK) != 0) {
+    refuse("cannot write in '{}'; choose another folder with --out", options.folder.string());
+  }
+}
+
+Record report_without_measuring(const ReportOptions& options, const ReportSections& sections,
+                                const Error& why) {
+  if (options.resume && !resumable_record(options.folder).rows.empty()) {
+    fail(why.kind(), "cannot resume: {}; --from renders the rows saved in '{}'", why.what(),
+         options.folder.string());
+  }
+  Record record = merge_records(recorded_results(), sections);
+  record.environment["not_measured"] = why.what();
+  return record;
+}
+
+Record measured_report(const ReportOptions& options, const ReportSections& sections,
+                       const Observer& observer) {
+  Json environment = new_record().environment;
+  if (!sections.gemm && !sections.mlp) {
+    Record kept = options.resume ? resumable_record(options.folder) : Record();
+    return kept.rows.empty() ? Record{environment} : kept;
+  }
+  try {
+    add_to_environment(environment, open_meter().board());
+  } catch (const Error& error) {
+    return report_without_measuring(options, sections, error);
+  }
+  environment["protocol"] = options.protocol.name;
+  if (!options.data.empty()) environment["data"] = options.data.string();
+  return run_report_steps(report_steps(options, sections), std::move(environment), options.folder,
+                          options.resume, observer);
+}
+
+}  // namespace
+}  // namespace tj::study
+
+tj::Record tj::study_report(const ReportOptions& options, const Observer& observer) {
+  const study::ReportSections sections = study::parse_report_sections(options.sections);
+  Record record;
+  if (!options.from.empty()) record = study::report_from_files(options, sections);
+  study::check_report_inputs(options);
+  if (options.from.empty()) record = study::measured_report(options, sections, observer);
+
+  // A resumed run also keeps the sections that were not asked for this time.
+  study::add_reference_rows(record, options.resume ? study::ReportSections() : sections);
+  write_record(record, study::report_record_path(options.folder));
+  if (record.environment.contains("gpu")) {  // this run's rows, now safe in report.json
+    std::filesystem::remove(study::partial_record_path(options.folder));
+  }
+  return record;
+}

@@ -1,0 +1,127 @@
+#include "study/report_rows.hpp"
+
+#include <map>
+#include <set>
+
+#include "core/embedded.hpp"
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "tensorjoule/study/grid.hpp"
+
+namespace tj::study {
+namespace {
+
+/// The environment of the run that measured `row`, in a record that may itself be merged.
+const Json& environment_of(const Json& row, const Record& record) {
+  const auto runs = record.environment.find("runs");
+  const auto run = row.find("run");
+  if (runs == record.environment.end() || !runs->is_array() || run == row.end()) {
+    return record.environment;
+  }
+  const bool listed = run->is_number_integer() && *run >= 0 && *run < runs->size();
+  return listed ? runs->at(run->get<std::size_t>()) : record.environment;
+}
+
+}  // namespace
+
+bool ReportSections::include(const Json& row) const {
+  const bool modelled = grid && has_text(row, "evidence", "modelled");
+  if (has_text(row, "workload", "gemm")) return gemm || modelled;
+  if (has_text(row, "workload", "mlp")) return mlp || modelled;
+  if (has_text(row, "workload", "operation")) return grid;
+  return gemm && mlp && grid;
+}
+
+ReportSections parse_report_sections(const std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  ReportSections sections{.gemm = false, .mlp = false, .grid = false};
+  for (const std::string& list : names) {
+    for (const std::string_view typed : split(list, ",")) {
+      // The page's headings work too.
+      const std::string section = ascii_lower(typed);
+      if (section == "gemm" || section == "precision") {
+        sections.gemm = true;
+      } else if (section == "mlp" || section == "batching") {
+        sections.mlp = true;
+      } else if (section == "grid") {
+        sections.grid = true;
+      } else {
+        refuse("unknown section '{}'; choose from gemm, mlp and grid", typed);
+      }
+    }
+  }
+  return sections;
+}
+
+bool has_text(const Json& row, const char* key, std::string_view text) {
+  const auto found = row.find(key);
+  return found != row.end() && found->is_string() && found->get_ref<const std::string&>() == text;
+}
+
+std::string row_subject(const Json& row) {
+  Json subject = Json::array();
+  for (const char* key : {"evidence", "workload", "shape", "layers", "examples", "batch", "format",
+                          "impl", "schedule", "operation", "source"}) {
+    subject.push_back(row.value(key, Json()));
+  }
+  return subject.dump();
+}
+
+std::vector<Json> literature_rows() {
+  const EmbeddedFile file = embedded_literature().front();
+  const Record table = parse_record(file.text, file.name);
+  std::vector<Json> rows;
+  for (const Json& entry : table.rows) {
+    Json row = {{"evidence", "literature"}};
+    row.update(entry);
+    row["source"] = table.environment.at("sources").at(entry.at("source").get<std::string>());
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::vector<Record> recorded_results() {
+  std::vector<Record> records;
+  for (const EmbeddedFile& file : embedded_results()) {
+    records.push_back(parse_record(file.text, fmt::format("results/{}", file.name)));
+  }
+  return records;
+}
+
+Record merge_records(const std::vector<Record>& records, const ReportSections& sections) {
+  Record merged = new_record();
+  Json runs = Json::array();
+  std::map<const Json*, std::size_t> run_numbers;
+  std::set<std::string> subjects;
+  for (const Record& record : records) {
+    for (Json row : record.rows) {
+      if (!sections.include(row)) continue;
+      if (has_text(row, "evidence", "measured")) {
+        const Json& environment = environment_of(row, record);
+        const auto [run, is_new] = run_numbers.emplace(&environment, runs.size());
+        if (is_new) runs.push_back(environment);
+        row["recorded"] = true;
+        row["run"] = run->second;
+        if (environment.contains("gpu")) row["gpu"] = environment["gpu"];
+      } else if (!subjects.insert(row_subject(row)).second) {
+        continue;
+      }
+      merged.rows.push_back(std::move(row));
+    }
+  }
+  if (!runs.empty()) merged.environment["runs"] = std::move(runs);
+  return merged;
+}
+
+void add_reference_rows(Record& record, const ReportSections& sections) {
+  std::set<std::string> subjects;
+  for (const Json& row : record.rows) subjects.insert(row_subject(row));
+  for (const std::vector<Json>& rows : {study_grid_gemm({.shapes = {kStudyShape}}).rows,
+                                        study_grid_mlp({}).rows, literature_rows()}) {
+    for (const Json& row : rows) {
+      if (sections.include(row) && !subjects.contains(row_subject(row))) record.rows.push_back(row);
+    }
+  }
+}
+
+}  // namespace tj::study

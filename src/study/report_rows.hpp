@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tensorjoule/record.hpp"
+#include "tensorjoule/shape.hpp"
+
+// The report's rows that need no GPU: published, modelled and recorded ones.
+namespace tj::study {
+
+inline constexpr Shape kStudyShape = {8192, 8192, 8192};
+
+/// The sections that a report is to have.
+struct ReportSections {
+  bool gemm = true;
+  bool mlp = true;
+  bool grid = true;
+
+  /// The GEMM and network sections bring the model's rows for their own tables.
+  [[nodiscard]] bool include(const Json& row) const;
+};
+
+ReportSections parse_report_sections(const std::vector<std::string>& names);
+
+bool has_text(const Json& row, const char* key, std::string_view text);
+
+/// Equal for rows that are about the same thing.
+std::string row_subject(const Json& row);
+
+/// The A100 study's measurements, the estimates that it cites, and Dally's figures.
+std::vector<Json> literature_rows();
+
+/// The records that the build took from results/.
+std::vector<Record> recorded_results();
+
+/// One record, whose environment lists the `runs` that measured anything. Each measured row is
+/// marked `recorded` and names its `run`; of other rows about one thing, the first is kept.
+Record merge_records(const std::vector<Record>& records, const ReportSections& sections);
+
+/// Appends those of the model's and the literature's rows that `record` lacks.
+void add_reference_rows(Record& record, const ReportSections& sections);
+
+}  // namespace tj::study
