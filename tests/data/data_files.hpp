@@ -6,13 +6,13 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/files.hpp"
+#include "support/refuses.hpp"
+#include "support/scratch_folder.hpp"
 #include "tensorjoule/data.hpp"
-#include "tensorjoule/error.hpp"
 
 namespace tj {
 
@@ -49,30 +49,8 @@ inline std::vector<double> values_of(const Tensor& tensor) {
   return values;
 }
 
-/// Whether `action` is refused as bad input, in one line that holds all of `words`.
-inline testing::AssertionResult refuses(const std::function<void()>& action,
-                                        const std::vector<std::string>& words) {
-  try {
-    action();
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    bool good = error.kind() == ErrorKind::bad_input && message.find('\n') == std::string::npos;
-    for (const std::string& word : words) good = good && message.find(word) != std::string::npos;
-    return testing::AssertionResult(good) << message;
-  }
-  return testing::AssertionFailure() << "nothing was refused";
-}
-
-/// A test with a folder of its own.
-class DataFiles : public testing::Test {
+class DataFiles : public ScratchFolder {
  protected:
-  void SetUp() override {
-    std::string pattern = testing::TempDir() + "tensorjoule-XXXXXX";
-    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    folder = pattern;
-  }
-  void TearDown() override { std::filesystem::remove_all(folder); }
-
   /// Writes a file, gzipped if its name says so.
   std::filesystem::path save(const std::string& name, const std::string& content) {
     std::filesystem::path path = folder / name;
@@ -86,8 +64,6 @@ class DataFiles : public testing::Test {
   std::string gzipped(const std::string& content) {
     return read_file(save("packed.gz", content), 1 << 20);
   }
-
-  std::filesystem::path folder;
 };
 
 /// The real MNIST, where a copy lies beside the project.

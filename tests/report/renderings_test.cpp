@@ -1,0 +1,143 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "support/refuses.hpp"
+#include "support/synthetic_record.hpp"
+#include "tensorjoule/report.hpp"
+
+namespace tj {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+Json& own_row(Record& record, const char* format) {
+  return *std::ranges::find_if(record.rows, [&](const Json& row) {
+    return row.at("format") == format && row.at("impl") == "own";
+  });
+}
+
+TEST(Findings, AreComputedFromTheRecord) {
+  Record record = synthetic::record();
+  EXPECT_THAT(to_html(record), AllOf(HasSubstr("costs 50.0 mJ net in 1-bit and 10.0 J in FP32"),
+                                     HasSubstr("<strong>200×</strong>"),
+                                     HasSubstr("800 ms, 96.0 J gross and 16.0 J net at batch 16"),
+                                     HasSubstr("0.25× (0.25× net) at batch 1.")));
+  own_row(record, "b1")["net_joules"] = 0.025;
+  EXPECT_THAT(to_html(record), HasSubstr("<strong>400×</strong>"));
+}
+
+TEST(Findings, ReportLossesAndDrawsBesideWins) {
+  EXPECT_THAT(to_markdown(synthetic::record()),
+              AllOf(HasSubstr("fewer net joules than cuBLASLt in FP16 (0.90×) and INT8 (0.80×)"),
+                    HasSubstr("more net joules than cuBLASLt in TF32 (1.10×)"),
+                    HasSubstr("cannot be told from cuBLASLt's in BF16 (1.00×) and E4M3 (1.00×)")));
+}
+
+TEST(Findings, DoNotRestOnDoubtfulRows) {
+  Record record = synthetic::record();
+  own_row(record, "b1").update({{"trusted", false}, {"warnings", {"the card was shared"}}});
+  EXPECT_THAT(to_html(record),
+              AllOf(HasSubstr("375 mJ net in INT4"), Not(HasSubstr("net in 1-bit")),
+                    HasSubstr("8192³ 1-bit, own †: the card was shared")));
+}
+
+TEST(Tables, SetTheThreeKindsOfEvidenceSideBySide) {
+  Record record = synthetic::record();
+  const Json product = {{"workload", "gemm"}, {"shape", "8192x8192x8192"}};
+  record.rows.emplace_back(product).update({{"evidence", "literature"},
+                                            {"basis", "measurement"},
+                                            {"format", "b1"},
+                                            {"seconds", 1e-3},
+                                            {"net_joules", 0.2}});
+  record.rows.emplace_back(product).update(
+      {{"evidence", "modelled"}, {"schedule", "sa-cache"}, {"joules", 0.1}});
+  EXPECT_THAT(
+      to_markdown(record),
+      AllOf(HasSubstr("| Net (Synthetic GPU, measured) | Error (Synthetic GPU, measured) | "
+                      "Time (A100 study, literature) | Net (A100 study, literature) | "
+                      "Energy (Grid, modelled) |"),
+            HasSubstr("| 1-bit | own | 100 ± 2 µs | 60.0 ± 1.2 mJ | 50.0 ± 1.0 mJ | exact | "
+                      "1.00 ms | 200 mJ | 100 mJ |"),
+            HasSubstr("| 1-bit | own |  |  |  |  | 0.10× | 0.25× | 0.50× |")));
+}
+
+TEST(Tables, ShareAPassAmongItsBatchesAndImages) {
+  // 10 ms, 2 J gross and 1 J net, over 938 batches and 60,000 images.
+  EXPECT_THAT(to_markdown(synthetic::record()),
+              HasSubstr("| 64 | own | 10.7 µs | 33.3 µJ | 16.7 µJ | 11,256 | 717.9 GMAC |"));
+}
+
+TEST(Page, HasChartsWithErrorBarsAndNeedsNothingElse) {
+  EXPECT_THAT(to_html(synthetic::record()),
+              AllOf(HasSubstr(R"(aria-label="Energy against error")"),
+                    HasSubstr(R"(aria-label="Gross energy per image")"),
+                    HasSubstr(R"(aria-label="Net energy per image")"),
+                    HasSubstr(R"(aria-label="Latency of a batch")"), HasSubstr(R"(class="bar")"),
+                    Not(HasSubstr("//")), Not(HasSubstr("src=")), Not(HasSubstr("url("))));
+}
+
+TEST(Page, SaysWhenImagesWereSyntheticOrKernelsSkipped) {
+  Record record = synthetic::record();
+  EXPECT_THAT(to_html(record), Not(HasSubstr(R"(class="notice")")));
+  record.rows.back()["data"] = "synthetic";
+  record.environment["skipped"] = {"e4m3 GEMM, own: needs Hopper"};
+  EXPECT_THAT(to_html(record), AllOf(HasSubstr("synthetic images"), HasSubstr("needs Hopper")));
+}
+
+TEST(Renderings, UsersTextStaysText) {
+  const std::string text = "=<b>\"a|*b*\x1b";
+  Record record = synthetic::record(text);
+  own_row(record, "fp16").update({{"format", text}, {"impl", text}, {"warnings", {text}}});
+  record.rows.push_back({{"evidence", "measured"}, {"workload", "run"}, {"label", text}});
+  EXPECT_THAT(to_html(record),
+              AllOf(HasSubstr("=&lt;b&gt;&quot;a"), Not(HasSubstr("<b>")), Not(HasSubstr("<B>"))));
+  EXPECT_THAT(to_markdown(record), AllOf(HasSubstr(R"(\<b\>"a\|\*b\*)"), Not(HasSubstr("<b>"))));
+  EXPECT_THAT(to_csv(record), AllOf(HasSubstr(R"(,"'=<b>""a|)"), Not(HasSubstr(",\"="))));
+  EXPECT_THAT(to_summary(record), Not(HasSubstr("\x1b")));
+}
+
+TEST(Csv, FlattensRowsAndLeavesGapsEmpty) {
+  const Record record = {{{"gpu", "Card"}},
+                         {{{"evidence", "modelled"}, {"steps", "18446744073709551617"}},
+                          {{"evidence", "measured"},
+                           {"net_joules", -0.5},
+                           {"joules_interval", {1, 2}},
+                           {"telemetry", {{"reasons", {"a", "b"}}}},
+                           {"trials", {{{"calls", 1}}}}}}};
+  EXPECT_EQ(to_csv(record),
+            "evidence,workload,gpu,shape,layers,batch,format,impl,schedule,seconds,joules,"
+            "net_joules,steps,joules_interval_low,joules_interval_high,telemetry.reasons\r\n"
+            "modelled,,,,,,,,,,,,18446744073709551617,,,\r\n"
+            "measured,,Card,,,,,,,,,-0.5,,1,2,\"a; b\"\r\n");
+}
+
+TEST(Renderings, SurviveAnyValueInAnyField) {
+  const Json odd = Json::parse(R"([null, true, 0, -1, 1e308, 1e-308, "", "x", [], [0, "x"], {}])");
+  const Record clean = synthetic::record();
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 30; ++trial) {
+    Record record = clean;
+    const auto damage = [&](Json& object) {
+      for (Json& value : object) {
+        if (random() % 12 == 0) value = odd[random() % odd.size()];
+      }
+    };
+    damage(record.environment);
+    std::ranges::for_each(record.rows, damage);
+    const std::string page = to_html(record);
+    EXPECT_THAT(page, AllOf(HasSubstr("</html>"), Not(HasSubstr("nan ")), Not(HasSubstr("inf "))));
+    EXPECT_FALSE(to_csv(record).empty());
+  }
+  EXPECT_THAT(to_html({}), HasSubstr("</html>"));
+}
+
+TEST(Renderings, RefuseTooManyRows) {
+  const Record record = {.rows = std::vector<Json>(5001, Json::object())};
+  EXPECT_TRUE(refuses([&] { to_html(record); }, {"5000 rows"}));
+}
+
+}  // namespace
+}  // namespace tj

@@ -1,0 +1,54 @@
+#include <gtest/gtest.h>
+
+#include "report/scale.hpp"
+#include "report/table.hpp"
+#include "report/units.hpp"
+
+namespace tj::report {
+namespace {
+
+TEST(Units, PrefixesFollowTheRoundedValue) {
+  EXPECT_EQ(quantity(0.0014349, "s"), "1.43 ms");
+  EXPECT_EQ(quantity(0.99996, "J"), "1.00 J");
+  EXPECT_EQ(quantity(0.118953083, "J", 6), "118.953 mJ");
+  EXPECT_EQ(quantity(-2e-6, "J"), "-2.00 µJ");
+  EXPECT_EQ(quantity(4000, "s"), "4,000 s");
+}
+
+TEST(Units, AMarginIsNeverUnderstated) {
+  EXPECT_EQ(quantity_with_margin(1.43e-3, 1e-9, "s"), "1.43 ± 0.01 ms");
+  EXPECT_EQ(quantity_with_margin(0.5, 0.0121, "J"), "500 ± 13 mJ");
+}
+
+TEST(Units, RatiosErrorsAndCounts) {
+  EXPECT_EQ(times(0.944), "0.94×");
+  EXPECT_EQ(times(0.998), "1.00×");
+  EXPECT_EQ(times(132.47), "132×");
+  EXPECT_EQ(scientific(9.96e-5), "1.0×10⁻⁴");
+  EXPECT_EQ(grouped("118953083721334"), "118,953,083,721,334");
+}
+
+TEST(TerminalTable, AlignsByCharacterAndNeverShowsZeroForAGap) {
+  const std::vector<Json> rows = {
+      {{"name", "é\x1b[2J"}, {"seconds", 5e-6}, {"joules", 2}, {"joules_interval", {1.9, 2.1}}},
+      {{"name", "b"}, {"seconds", 0.25}}};
+  EXPECT_EQ(terminal_table(rows, {text_column("name", "name"), text_column("empty", "absent"),
+                                  quantity_column("time", "seconds", "s"),
+                                  quantity_column("energy", "joules", "J")}),
+            "name      time         energy\n"
+            "é [2J  5.00 µs  2.00 ± 0.10 J\n"
+            "b       250 ms              -\n");
+}
+
+TEST(Scale, DecadesAreEvenAndZeroHasItsOwnLane) {
+  const Scale scale({.zero_label = "exact"}, {0, 1e-6, 1e-2}, 0, 400);
+  EXPECT_NEAR(scale.position(1e-4), (scale.position(1e-6) + scale.position(1e-2)) / 2, 1e-9);
+  EXPECT_LT(scale.position(0), scale.position(1e-30));
+  EXPECT_LT(scale.position(1e-2), 400);
+  EXPECT_EQ(scale.ticks().front().label, "exact");
+  EXPECT_EQ(scale.ticks().back().label, "10⁻²");
+  EXPECT_FALSE(Scale({.unit = "J"}, {0.5}, 0, 400).ticks().empty());
+}
+
+}  // namespace
+}  // namespace tj::report
