@@ -59,7 +59,8 @@ std::string quantity_with_margin(double value, double margin, std::string_view u
 }
 
 std::string times(double ratio) {
-  return significant(ratio, std::abs(ratio) < 0.995 ? 2 : 3) + "×";
+  if (ratio >= 0.1 && ratio < 1) return fmt::format("{:.2f}×", ratio);
+  return significant(ratio, ratio < 1 ? 2 : 3) + "×";
 }
 
 std::string scientific(double value) {
