@@ -17,14 +17,11 @@
 namespace tj::study {
 namespace {
 
-ReportStep gemm_step(std::vector<Format> formats, std::vector<GemmImpl> impls,
-                     const Protocol& protocol) {
-  const std::string title = fmt::format("{} GEMM, {}", name(formats.back()), name(impls.back()));
-  const GemmStudyOptions chosen = {.shapes = {kStudyShape},
-                                   .formats = std::move(formats),
-                                   .impls = std::move(impls),
-                                   .protocol = protocol};
-  return {title, [chosen](const std::vector<Json>& finished, const Observer& observer) {
+ReportStep gemm_step(Format format, const std::vector<GemmImpl>& impls, const Protocol& protocol) {
+  const GemmStudyOptions chosen = {
+      .shapes = {kStudyShape}, .formats = {format}, .impls = impls, .protocol = protocol};
+  return {fmt::format("{} GEMM, {}", name(format), name(impls.front())),
+          [chosen](const std::vector<Json>& finished, const Observer& observer) {
             GemmStudyOptions options = chosen;
             options.finished_rows = finished;
             study_gemm(options, observer);
@@ -32,16 +29,17 @@ ReportStep gemm_step(std::vector<Format> formats, std::vector<GemmImpl> impls,
 }
 
 std::vector<ReportStep> gemm_steps(const Protocol& protocol) {
+  const std::vector<GemmImpl> both = {GemmImpl::own, GemmImpl::cublaslt};
   std::vector<ReportStep> steps;
-  for (const Format format : gemm_formats()) {
+  for (const Format format : gemm_formats(both)) {
     if (format == Format::fp32) continue;  // measured beside fp32-split, whose baseline it is
-    const Format baseline = format == Format::fp32_split ? Format::fp32 : format;
-    std::vector<Format> formats = {format};
-    if (baseline != format) formats.insert(formats.begin(), baseline);
-    ReportStep step = gemm_step(formats, {GemmImpl::own, GemmImpl::cublaslt}, protocol);
-    step.pieces = {gemm_step({format}, {GemmImpl::own}, protocol),
-                   gemm_step({baseline}, {GemmImpl::cublaslt}, protocol)};
-    steps.push_back(std::move(step));
+    steps.push_back(gemm_step(format, both, protocol));
+    for (const GemmImpl impl : both) {
+      const bool is_strict = impl == GemmImpl::cublaslt && format == Format::fp32_split;
+      const Format alone = is_strict ? Format::fp32 : format;
+      if (std::ranges::count(gemm_formats({impl}), alone) == 0) continue;
+      steps.back().pieces.push_back(gemm_step(alone, {impl}, protocol));
+    }
   }
   return steps;
 }
