@@ -5,14 +5,9 @@
 #include "gpu/check.hpp"
 
 namespace tj::gpu {
+namespace {
 
-void prepare(const Kernel& kernel) {
-  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             kernel.shared_bytes),
-        "loading a kernel");
-}
-
-void launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
+cudaError_t try_launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
   std::array<cudaLaunchAttribute, 3> attributes{};
   unsigned count = 0;
   const auto add = [&](cudaLaunchAttributeID id) -> cudaLaunchAttributeValue& {
@@ -34,7 +29,29 @@ void launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStre
                                   .attrs = attributes.data(),
                                   .numAttrs = count};
   void* argument = const_cast<void*>(params);
-  check(cudaLaunchKernelExC(&config, kernel.function, &argument), "launching a kernel");
+  return cudaLaunchKernelExC(&config, kernel.function, &argument);
+}
+
+}  // namespace
+
+void prepare(const Kernel& kernel) {
+  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             kernel.shared_bytes),
+        "loading a kernel");
+}
+
+void launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
+  check(try_launch(kernel, grid, params, stream), "launching a kernel");
+}
+
+bool launch_if_it_fits(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
+  const cudaError_t status = try_launch(kernel, grid, params, stream);
+  if (status == cudaErrorCooperativeLaunchTooLarge) {
+    cudaGetLastError();
+    return false;
+  }
+  check(status, "launching a kernel");
+  return true;
 }
 
 }  // namespace tj::gpu

@@ -12,6 +12,12 @@ OwnedStream::OwnedStream() : stream_(nullptr, cudaStreamDestroy) {
 
 void OwnedStream::synchronize() const { check(cudaStreamSynchronize(get()), "running GPU work"); }
 
+bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status{};
+  check(cudaStreamIsCapturing(stream, &status), "asking whether a stream is being captured");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 Graph::Graph(const std::function<void(cudaStream_t)>& enqueue)
     : executable_(nullptr, cudaGraphExecDestroy) {
   const OwnedStream stream;

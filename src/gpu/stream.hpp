@@ -19,6 +19,8 @@ class OwnedStream {
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_;
 };
 
+bool is_capturing(cudaStream_t stream);
+
 /// An executable CUDA graph.
 class Graph {
  public:

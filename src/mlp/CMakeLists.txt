@@ -6,10 +6,3 @@ endif()
 # The CPU reference does 718 G MACs before a measurement, whatever the build type.
 set_source_files_properties(products.cpp PROPERTIES COMPILE_OPTIONS
   "-O3;-ffp-contract=fast;-fassociative-math;-fno-signed-zeros;-fno-trapping-math")
-
-# Delete this block and unavailable/ once gpu/ implements tj::Mlp; until then it steps aside itself.
-file(GLOB own_kernels CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
-list(FILTER own_kernels EXCLUDE REGEX "/library_[a-z]*\\.(cpp|cu)$")
-if(TENSORJOULE_HAS_CUDA AND NOT own_kernels)
-  target_sources(tj_mlp PRIVATE unavailable/mlp.cpp)
-endif()

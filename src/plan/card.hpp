@@ -14,6 +14,9 @@ struct Card {
 
   /// Whether a kernel's prologue can run under the end of the one before it.
   [[nodiscard]] bool overlaps_launches() const { return compute_capability >= 90; }
+
+  /// This card with at most `sm_limit` SMs, where 0 means no limit.
+  [[nodiscard]] Card limited_to(int sm_limit) const;
 };
 
 inline constexpr Card kH100{.compute_capability = 90,

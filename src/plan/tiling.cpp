@@ -80,8 +80,7 @@ std::vector<Tiling> legal_tilings(const GemmPlan& plan, const GemmOptions& optio
     refuse("split_k is {}; use 1 to {}, or 0 to leave it to the planner", options.split_k,
            kMaxSplits);
   }
-  if (options.sm_limit < 0) refuse("sm_limit is {}; use 0 for all SMs", options.sm_limit);
-  const int sms = options.sm_limit == 0 ? card.sm_count : std::min(options.sm_limit, card.sm_count);
+  const int sms = card.limited_to(options.sm_limit).sm_count;
 
   std::vector<Tiling> tilings;
   for (const Tile tile : legal_tiles(plan, options)) {

@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/integers.hpp"
+#include "gemm/launcher.hpp"
+#include "gpu/buffer.hpp"
+#include "gpu/check.hpp"
+#include "gpu/stream.hpp"
+#include "mlp/gpu/forward_pass.hpp"
+
+namespace tj::mlp {
+namespace {
+
+// Below this many rows a layer takes less time than launching it does, so launches come from a graph.
+constexpr std::int64_t kGraphBelowRows = 2048;
+// A graph takes about 10 µs a node to build, so long passes replay a short one.
+constexpr std::int64_t kGraphBatches = 64;
+
+struct DeviceLayer {
+  GemmProblem problem;  ///< for any number of rows
+  gpu::Buffer weights;
+  gpu::Buffer bias;
+  gpu::Buffer scales;
+};
+
+template <class T>
+gpu::Buffer upload_padded(std::vector<T> values, std::int64_t size) {
+  if (!values.empty()) values.resize(size);
+  return gpu::Buffer::copy_of(values);
+}
+
+// Hidden widths are padded with zeros to what TMA can store, and strides to whole cache lines.
+DeviceLayer upload_layer(const Network& network, std::size_t index) {
+  const Layer& layer = network.layers[index];
+  const Format format = network.format;
+  const bool last = index + 1 == network.layers.size();
+  const int line = plan::kBlockBytes * 8 / bits(format);
+  const std::int64_t n = last ? layer.outputs : round_up(layer.outputs, line / 4);
+  const std::int64_t stride = round_up(layer.inputs, line);
+
+  std::vector<std::byte> weights(storage_bytes(format, n * stride));
+  const std::int64_t row_bytes = storage_bytes(format, layer.inputs);
+  for (std::int64_t row = 0; row < layer.outputs; ++row) {
+    std::copy_n(&layer.weights[row * row_bytes], row_bytes, &weights[storage_bytes(format, row * stride)]);
+  }
+  return {.problem = {.shape = {0, n, layer.inputs},
+                      .format = format,
+                      .output = last ? output_format(network) : format,
+                      .a = {Order::row_major, index == 0 ? layer.inputs : stride},
+                      .b = {Order::column_major, stride},
+                      .c_stride = last ? n : round_up(n, line),
+                      .epilogue = {.column_scale = !layer.scales.empty(),
+                                   .bias = !layer.bias.empty() || !layer.integer_bias.empty(),
+                                   .relu = !last || network.relu_on_outputs}},
+          .weights = gpu::Buffer::copy_of(weights),
+          .bias = is_integer(format) ? upload_padded(layer.integer_bias, n) : upload_padded(layer.bias, n),
+          .scales = upload_padded(layer.scales, n)};
+}
+
+class LayeredPass final : public ForwardPass {
+ public:
+  explicit LayeredPass(const PassProblem& problem) : examples_(problem.examples), batch_(problem.batch) {
+    const Network& network = problem.network;
+    for (std::size_t i = 0; i < network.layers.size(); ++i) layers_.push_back(upload_layer(network, i));
+    input_row_bytes_ = storage_bytes(network.format, network.layers.front().inputs);
+    output_row_bytes_ = storage_bytes(output_format(network), network.layers.back().outputs);
+
+    whole_batch_ = plan_batch(batch_, problem.card);
+    if (examples_ % batch_ != 0) short_batch_ = plan_batch(examples_ % batch_, problem.card);
+    allocate_scratch(network.format);
+    if (batch_ < kGraphBelowRows && examples_ / batch_ > 1) build_graph();
+  }
+
+  // The graph works on buffers of the plan's own, so that it serves any part of any caller's arrays.
+  void enqueue(const std::byte* inputs, std::byte* outputs, Stream stream) override {
+    std::int64_t row = 0;
+    if (graph_ && !gpu::is_capturing(stream)) {
+      for (; row + graph_rows_ <= examples_; row += graph_rows_) {
+        copy(graph_inputs_.data(), inputs + row * input_row_bytes_, graph_inputs_.bytes(), stream);
+        graph_->launch(stream);
+        copy(outputs + row * output_row_bytes_, graph_outputs_.data(), graph_outputs_.bytes(), stream);
+      }
+    }
+    launch_batches(inputs + row * input_row_bytes_, outputs + row * output_row_bytes_, examples_ - row, stream);
+  }
+
+  [[nodiscard]] PassFacts facts() const override {
+    PassFacts facts{.kernel = MlpKernel::layered,
+                    .device_bytes = hidden_[0].bytes() + hidden_[1].bytes() + workspace_.bytes() +
+                                    graph_inputs_.bytes() + graph_outputs_.bytes(),
+                    .description = fmt::format("fused GEMMs{}, the first {}", graph_ ? " in a graph" : "",
+                                               plan::describe(whole_batch_.front().plan()))};
+    for (const DeviceLayer& layer : layers_) {
+      facts.device_bytes += layer.weights.bytes() + layer.bias.bytes() + layer.scales.bytes();
+    }
+    for (const auto& [gemms, times] : {std::pair{&whole_batch_, examples_ / batch_}, std::pair{&short_batch_, std::int64_t{1}}}) {
+      for (const gemm::Launcher& gemm : *gemms) {
+        facts.launches += times * plan::count_launches(gemm.plan());
+        facts.physical_macs += times * plan::count_physical_macs(gemm.plan());
+      }
+    }
+    return facts;
+  }
+
+ private:
+  static void copy(std::byte* to, const std::byte* from, std::size_t bytes, Stream stream) {
+    gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream), "copying a network's rows");
+  }
+
+  // A batch's rows lose their 16-byte alignment only where the stride has too, and then the planner
+  // does not rely on it.
+  [[nodiscard]] std::vector<gemm::Launcher> plan_batch(std::int64_t rows, const plan::Card& card) const {
+    std::vector<gemm::Launcher> gemms;
+    for (const DeviceLayer& layer : layers_) {
+      GemmProblem problem = layer.problem;
+      problem.shape.m = rows;
+      GemmOptions options;
+      if (auto* e = getenv("TJ_TILE")) if (problem.shape.n > 64) sscanf(e, "%d %d %d %d", &options.tile_m, &options.tile_n, &options.cluster_m, &options.cluster_n);
+      gemms.emplace_back(plan::plan_gemm(problem, options, card), card);
+    }
+    return gemms;
+  }
+
+  void allocate_scratch(Format format) {
+    std::array<std::int64_t, 2> strides{};
+    for (std::size_t i = 0; i + 1 < layers_.size(); ++i) {
+      strides.at(i % 2) = std::max(strides.at(i % 2), layers_[i].problem.c_stride);
+    }
+    hidden_ = {gpu::Buffer(storage_bytes(format, batch_ * strides[0])), gpu::Buffer(storage_bytes(format, batch_ * strides[1]))};
+    std::int64_t workspace = 0;
+    for (const auto* gemms : {&whole_batch_, &short_batch_}) {
+      for (const gemm::Launcher& gemm : *gemms) workspace = std::max(workspace, gemm.plan().workspace_bytes);
+    }
+    workspace_ = gpu::Buffer(workspace);
+  }
+
+  void build_graph() {
+    graph_rows_ = std::min(kGraphBatches, examples_ / batch_) * batch_;
+    graph_inputs_ = gpu::Buffer(graph_rows_ * input_row_bytes_);
+    graph_outputs_ = gpu::Buffer(graph_rows_ * output_row_bytes_);
+    graph_.emplace([&](Stream stream) { launch_batches(graph_inputs_.data(), graph_outputs_.data(), graph_rows_, stream); });
+  }
+
+  void launch_batches(const std::byte* inputs, std::byte* outputs, std::int64_t rows, Stream stream) const {
+    for (std::int64_t row = 0; row < rows; row += batch_) {
+      const std::vector<gemm::Launcher>& gemms = rows - row < batch_ ? short_batch_ : whole_batch_;
+      const std::byte* source = inputs + row * input_row_bytes_;
+      for (std::size_t i = 0; i < layers_.size(); ++i) {
+        std::byte* destination = i + 1 == layers_.size() ? outputs + row * output_row_bytes_ : hidden_.at(i % 2).data();
+        gemms[i].enqueue({.a = source,
+                          .b = layers_[i].weights.data(),
+                          .c = destination,
+                          .column_scale = layers_[i].scales.data<float>(),
+                          .bias = layers_[i].bias.data(),
+                          .workspace = workspace_.data()},
+                         stream);
+        source = destination;
+      }
+    }
+  }
+
+  std::int64_t examples_;
+  std::int64_t batch_;
+  std::int64_t input_row_bytes_ = 0;
+  std::int64_t output_row_bytes_ = 0;
+  std::vector<DeviceLayer> layers_;
+  std::vector<gemm::Launcher> whole_batch_;
+  std::vector<gemm::Launcher> short_batch_;
+  std::array<gpu::Buffer, 2> hidden_;  ///< layers alternate between them
+  gpu::Buffer workspace_;
+  std::int64_t graph_rows_ = 0;
+  gpu::Buffer graph_inputs_;
+  gpu::Buffer graph_outputs_;
+  std::optional<gpu::Graph> graph_;
+};
+
+}  // namespace
+
+std::unique_ptr<ForwardPass> make_layered_pass(const PassProblem& problem) {
+  return std::make_unique<LayeredPass>(problem);
+}
+
+}  // namespace tj::mlp
