@@ -133,7 +133,8 @@ Section batching_section(const Results& results) {
       .introduction =
           "A forward pass of a fully connected network over a data set, a batch at a time. The "
           "library lines run it as the A100 study did, with a library GEMM and an epilogue kernel "
-          "for each layer, launched eagerly or from a CUDA graph. The own lines fuse that work."};
+          "for each layer, launched eagerly or from a CUDA graph. The own lines fuse that work. "
+          "The study's weights are random, so it measures cost and not accuracy."};
   for (const Subject& network : results.networks) {
     if (network.measured.empty() && network.study.empty()) continue;
     if (section.charts.empty() && !network.measured.empty()) add_batch_charts(section, network);

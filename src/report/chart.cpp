@@ -218,7 +218,7 @@ std::string legend(const Chart& chart, double& y) {
         series.line == Line::none ? "" : svg_line(x, y, x + 20, y, line_style(series.line));
     entries += in_colour(series, line + svg_marker(series.marker, x + 10, y));
     entries += svg_text(x + 26, y, series.name);
-    x += width + 6;
+    x += width + 14;
   }
   return entries;
 }

@@ -16,6 +16,7 @@ double value_at(const Json& row, std::string_view key) { return number_of(row, k
 double net_of(const Json& row) { return value_at(row, "net_joules"); }
 double gross_of(const Json& row) { return value_at(row, "joules"); }
 double time_of(const Json& row) { return value_at(row, "seconds"); }
+double batch_of(const Json& row) { return value_at(row, "batch"); }
 std::string in_joules(double value) { return quantity(value, "J"); }
 
 template <class Predicate>
@@ -55,10 +56,11 @@ MaybeFinding range_of_formats(const Subject& product, const Rows& rows, const st
   return Finding{
       times(net_of(most) / net_of(least)),
       "from the cheapest format to the dearest",
-      fmt::format("On the {}, the {} product costs {} net in {} and {} in {}. It takes {} and {}.",
-                  card, product.title, in_joules(net_of(least)), text_of(least, "format_label"),
-                  in_joules(net_of(most)), text_of(most, "format_label"),
-                  quantity(time_of(least), "s"), quantity(time_of(most), "s")),
+      fmt::format(
+          "On the {}, the {} product costs {} net in {} and {} in {}. Those take {} and {}.", card,
+          product.title, in_joules(net_of(least)), text_of(least, "format_label"),
+          in_joules(net_of(most)), text_of(most, "format_label"), quantity(time_of(least), "s"),
+          quantity(time_of(most), "s")),
       {Evidence::measured}};
 }
 
@@ -96,7 +98,7 @@ MaybeFinding own_against_library(const Rows& rows) {
     sentence += clause + (&clause == &clauses.back() ? "." : "; ");
   }
   return Finding{times(geometric_mean(ratios)),
-                 "cuBLASLt's energy, as a geometric mean",
+                 "cuBLASLt's energy, on average",
                  sentence,
                  {Evidence::measured}};
 }
@@ -127,7 +129,7 @@ MaybeFinding against_the_study(const Subject& product, const Rows& rows, const s
   }
   if (ratios.empty()) return std::nullopt;
   return Finding{times(geometric_mean(ratios)),
-                 "the A100 study's energy, as a geometric mean",
+                 "the A100 study's energy, on average",
                  fmt::format("With its cheapest kernel, the {} needs this share of the net joules "
                              "that the A100 study measured: {}. Both card and software differ.",
                              card, listed(items)),
@@ -136,7 +138,6 @@ MaybeFinding against_the_study(const Subject& product, const Rows& rows, const s
 
 /// At the smallest batch that was run eagerly, which is the case that the A100 study found slow.
 MaybeFinding small_batches(const Rows& rows) {
-  const auto batch_of = [](const Json& row) { return value_at(row, "batch"); };
   const Rows eager = rows_with(rows, "impl", "eager");
   if (eager.empty()) return std::nullopt;
   const auto [small, large] = std::ranges::minmax(eager, {}, batch_of);
@@ -155,6 +156,24 @@ MaybeFinding small_batches(const Rows& rows) {
       {Evidence::measured}};
 }
 
+MaybeFinding own_small_batches(const Rows& rows) {
+  const Rows own = rows_with(rows, "impl", "own");
+  if (own.size() < 2) return std::nullopt;
+  const auto [small, large] = std::ranges::minmax(own, {}, batch_of);
+  const double images = value_at(small, "examples");
+  if (!(images > 0)) return std::nullopt;
+  const std::string latency = quantity(time_of(small) / std::ceil(images / batch_of(small)), "s");
+  return Finding{
+      latency,
+      "for a batch of " + text_of(small, "batch_label"),
+      fmt::format("The own kernels finish a batch of {} in {}, at {} gross and {} net "
+                  "an image. In a batch of {}, an image costs {} gross and {} net.",
+                  text_of(small, "batch_label"), latency, in_joules(gross_of(small) / images),
+                  in_joules(net_of(small) / images), text_of(large, "batch_label"),
+                  in_joules(gross_of(large) / images), in_joules(net_of(large) / images)),
+      {Evidence::measured}};
+}
+
 MaybeFinding own_network(const Rows& rows) {
   std::vector<double> ratios;
   std::vector<std::string> items;
@@ -170,7 +189,7 @@ MaybeFinding own_network(const Rows& rows) {
   }
   if (ratios.empty()) return std::nullopt;
   return Finding{times(geometric_mean(ratios)),
-                 "the library's energy a pass, as a geometric mean",
+                 "the library's energy a pass, on average",
                  fmt::format("Against the cheapest library version, the own network kernels' gross "
                              "joules are {}.",
                              listed(items)),
@@ -207,7 +226,7 @@ MaybeFinding best_grid_batch(const Subject& network) {
   const auto [least, most] = std::ranges::minmax(rows, {}, gross_of);
   return Finding{"Batch " + text_of(least, "batch_label"),
                  "is the grid model's cheapest",
-                 fmt::format("Under the sa-cache schedule a pass of the network moves {} at batch "
+                 fmt::format("Under the sa-cache schedule a pass of the network costs {} at batch "
                              "{}, and {} as much at batch {}. The model has no launches and no "
                              "idle power, so a board can rank the batches differently.",
                              in_joules(gross_of(least)), text_of(least, "batch_label"),
@@ -254,6 +273,7 @@ std::vector<Finding> findings(const Results& results) {
                                           against_the_study(product, products, card),
                                           small_batches(passes),
                                           own_network(passes),
+                                          own_small_batches(passes),
                                           distance_from_grid(product, products),
                                           best_grid_batch(network)};
   for (std::size_t run = 1; run < results.runs.size(); ++run) {

@@ -33,7 +33,8 @@ List how_it_was_measured(const Rows& measured) {
        "and end on the counter's ticks while the work repeats without pause.",
        "Rivals take turns, trial by trial, so that heat favours neither. Idle power is measured "
        "just before and after them, with the CUDA context still open.",
-       "A figure after ± is the half-width of a 95% confidence interval for the mean.",
+       "A figure after ± is the half-width of a 95% confidence interval for the mean. Averages of "
+       "ratios are geometric means.",
        "Results are checked against an independent reference, on the operands that are measured. "
        "A wrong result is not timed.",
        "Operand values change the energy, so each row keeps its distribution and seed."}};

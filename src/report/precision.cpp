@@ -58,17 +58,21 @@ Chart format_chart(const Subject& product) {
 }
 
 Chart error_chart(const Subject& product) {
+  // FP64 joins the exact formats, or it would squeeze all the others into one corner.
+  constexpr double kNegligibleError = 1e-12;
   std::set<std::string> named;
   const Placement by_error = [&](const Json& row) {
     const std::string label = text_of(row, "format_label");
-    return Point{coordinate(row, "relative_error"), coordinate(row, "net_joules"),
-                 named.insert(label).second ? label : ""};
+    Coordinate error = coordinate(row, "relative_error");
+    if (error.value > 0 && error.value < kNegligibleError) error = {};
+    return Point{error, coordinate(row, "net_joules"), named.insert(label).second ? label : ""};
   };
   return {.title = "Energy against error",
           .caption =
-              "Measured. Lower and further left is better. Integer products are exact in their own "
-              "operands; what quantising a model to them loses is not shown.",
-          .x = {.title = "Relative error against FP64 (logarithmic)", .zero_label = "exact"},
+              "Measured. Lower and further left is better. This is the error of the arithmetic and "
+              "the output: what rounding data to a narrow format loses comes on top.",
+          .x = {.title = "Relative error against FP64 (logarithmic)",
+                .zero_label = "< " + scientific(kNegligibleError)},
           .y = {.title = "Net energy (logarithmic)", .unit = "J"},
           .series = measured_series(product.measured, Line::none, by_error)};
 }
@@ -85,17 +89,17 @@ void add_product_tables(Section& section, const Subject& product, const Results&
   costs.columns.push_back(error_column());
   Columns published = study_columns();
   published.columns.push_back(once(estimate));
-  add_table(
-      section,
-      {fmt::format("One {} product", product.title),
-       "Error is the Frobenius norm of the difference from an FP64 product, over that "
-       "product's norm. The grid model's cells have no width, so it prices all formats alike.",
-       Prominence::main},
-      lines,
-      {{.columns = {format}},
-       costs,
-       published,
-       {"Grid", Evidence::modelled, {once(quantity_column("Energy", "grid.joules", "J"))}}});
+  add_table(section,
+            {fmt::format("One {} product", product.title),
+             "Error is relative, in the Frobenius norm, to an FP64 product of the same stored "
+             "operands. The estimates are rough, and some not comparable; their derivations are "
+             "below. The grid model's cells have no width, so it prices all formats alike.",
+             Prominence::main},
+            lines,
+            {{.columns = {format}},
+             costs,
+             published,
+             {"Grid", Evidence::modelled, {once(quantity_column("Energy", "grid.joules", "J"))}}});
 
   std::erase_if(lines, [](const Json& line) { return !is_sound(line); });
   add_table(section,

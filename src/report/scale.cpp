@@ -40,7 +40,7 @@ Scale::Scale(const Axis& axis, const std::vector<double>& values, double start, 
   if (logarithms.empty()) return;
   const auto [least, most] = std::ranges::minmax(logarithms);
   // At least a decade, so that there is always a tick.
-  const double padding = std::max(0.07 * (most - least), (1.1 - (most - least)) / 2);
+  const double padding = std::max(0.1 * (most - least), (1.1 - (most - least)) / 2);
   low_ = least - padding;
   high_ = most + padding;
   add_logarithmic_ticks(axis.unit);

@@ -23,6 +23,7 @@ TEST(Findings, AreComputedFromTheRecord) {
   Record record = synthetic::record();
   EXPECT_THAT(to_html(record), AllOf(HasSubstr("costs 50.0 mJ net in 1-bit and 10.0 J in FP32"),
                                      HasSubstr("<strong>200×</strong>"),
+                                     HasSubstr("a batch of 1 in 10.7 µs, at 2.13 mJ gross"),
                                      HasSubstr("800 ms, 96.0 J gross and 16.0 J net at batch 16"),
                                      HasSubstr("0.25× (0.25× net) at batch 1.")));
   own_row(record, "b1")["net_joules"] = 0.025;
