@@ -21,7 +21,7 @@ std::string provenance_of(const Run& run) {
   const auto limit = number_of(run.environment, "power_limit_watts");
   const std::string day = text_of(run.environment, "date");
   return fmt::format("{} on the {}{}{}{}{}{}", run.recorded ? "Recorded" : "Measured", run.name,
-                     day.empty() ? "" : ", " + day.substr(0, day.find('T')),
+                     day.empty() ? "" : ", " + day.substr(0, day.find_first_of("T ")),
                      limit ? fmt::format(" · {} limit", quantity(*limit, "W")) : "",
                      part(" · driver ", "driver"), part(" · tensorjoule ", "version"),
                      part(" · commit ", "commit"));

@@ -72,10 +72,21 @@ std::vector<ReportStep> report_steps(const ReportOptions& options, const ReportS
   return steps;
 }
 
+/// A figure cannot be shown without its kind.
+void check_evidence(const Record& record, const std::filesystem::path& path) {
+  for (std::size_t i = 0; i < record.rows.size(); ++i) {
+    const auto is = [&](const char* kind) { return has_text(record.rows[i], "evidence", kind); };
+    if (is("measured") || is("modelled") || is("literature")) continue;
+    refuse(R"('{}': row {} needs "evidence" of "measured", "modelled" or "literature")",
+           path.string(), i + 1);
+  }
+}
+
 Record report_from_files(const ReportOptions& options, const ReportSections& sections) {
   std::vector<Record> records;
   for (const std::filesystem::path& path : options.from) {
     records.push_back(read_record(path));
+    check_evidence(records.back(), path);
     std::error_code absent;
     if (!options.sections.empty() &&
         std::filesystem::equivalent(path, report_record_path(options.folder), absent)) {

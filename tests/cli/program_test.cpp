@@ -22,7 +22,7 @@ TEST_F(Program, AMistakeGetsOneLineAndStatusTwo) {
   EXPECT_TRUE(fails("reprot", 2, "'reprot' is not a command"));
   EXPECT_TRUE(fails("grid gem 16", 2, "tensorjoule grid --help"));
   EXPECT_TRUE(fails("report --fast", 2, "--fast"));
-  EXPECT_TRUE(fails("grid gemm '1\n2'", 2, "1 2"));
+  EXPECT_TRUE(fails("'two\nlines'", 2, "two lines"));
 }
 
 TEST_F(Program, JsonIsOneRecordAndNothingElse) {
