@@ -57,6 +57,10 @@ std::string in_colour(const Series& series, const std::string& shapes) {
                      shapes);
 }
 
+bool is_solid(const Series& series) {
+  return series.marker != Marker::ring && series.marker != Marker::none;
+}
+
 std::string_view line_style(Line line) {
   return line == Line::dashed ? R"(stroke-dasharray="5 4")" : "";
 }
@@ -164,10 +168,13 @@ class Plot {
 
   /// In a list, series sit a little apart, so that equal values do not hide each other.
   [[nodiscard]] Spot spot(const Series& series, const Point& point) const {
-    double lift = 0;
-    if (listed() && series.marker == Marker::disc) lift = 3.5;
-    if (listed() && series.marker == Marker::square) lift = -3.5;
-    return {x_.position(point.x.value), y_.position(point.y.value) - lift};
+    double drop = 0;
+    if (listed() && is_solid(series)) {
+      const auto before = std::count_if(chart_.series.data(), &series, is_solid);
+      const auto all = static_cast<double>(std::ranges::count_if(chart_.series, is_solid));
+      drop = (static_cast<double>(before) - (all - 1) / 2) * std::min(7.0, 20 / all);
+    }
+    return {x_.position(point.x.value), y_.position(point.y.value) + drop};
   }
 
   [[nodiscard]] std::string error_bars(const Point& point, Spot at) const {
