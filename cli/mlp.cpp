@@ -116,7 +116,7 @@ void define_mlp(Command command) {
       command.option("--data", arguments->data, "IDX or NPY, or their folder (default: MNIST)")
           .value_name("PATH");
   command.option("--examples", arguments->examples, "Take only the first N").value_name("N");
-  command.option("--mean", options.mean, "Subtract this from fp16 and bf16 inputs");
+  command.option("--mean", options.mean, "Subtract this from a float network's inputs");
   command.option("--std", options.deviation, "Then divide them by this");
   command.option("--batch", arguments->batches, "Examples at a time (default: all,16)")
       .comma_list()

@@ -61,6 +61,17 @@ Network seeded_network(const std::vector<std::int64_t>& widths, Format format, s
 /// outputs are FP32, with no ReLU.
 Network load_network(const std::filesystem::path& path, std::optional<Format> format = {});
 
+/// An INT8 input q stands for step · q + offset.
+struct InputMeaning {
+  double step = 1;
+  double offset = 0;
+};
+
+/// An FP16 or BF16 network in INT8, with FP32 outputs. Each channel's largest weight becomes ±127,
+/// and so does each hidden layer's largest activation on `samples`: dense rows of INT8 inputs.
+Network quantise(const Network& network, std::span<const std::byte> samples,
+                 InputMeaning input = {});
+
 /// A forward pass on the CPU's cores. `inputs` holds dense rows in the network's format. Each
 /// result is a value of the output format, held as a float. INT8 results are exact; FP16 and BF16
 /// networks sum in FP32, in no particular order.

@@ -39,7 +39,7 @@ void validate(const Normalisation& normalisation, Format format) {
     refuse("--mean must be finite, and --std finite and above zero");
   }
   if (format == Format::int8 && normalisation != Normalisation{}) {
-    refuse("--mean and --std are for fp16 and bf16; an int8 network takes pixels less 128");
+    refuse("--mean and --std are for networks with float weights; int8 ones take pixels less 128");
   }
 }
 

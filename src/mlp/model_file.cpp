@@ -166,7 +166,7 @@ Network load_network(const std::filesystem::path& path, std::optional<Format> fo
     validate(network);
     return network;
   } catch (const Error& error) {
-    refuse("{}: {}", path.string(), error.what());
+    refuse("'{}': {}", path.string(), error.what());
   }
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::int64_t kMnistExamples = 60000;
 constexpr std::int64_t kMnistPixels = 784;
+constexpr std::int64_t kQuantisingSamples = 1024;
 /// Every output is checked on the host, which takes up to 32 bytes for each.
 constexpr std::int64_t kMaxCheckedOutputs = std::int64_t{1} << 28;
 
@@ -40,8 +41,21 @@ void check_output_count(const Network& network, std::int64_t examples) {
   }
 }
 
+bool needs_quantising(const MlpStudyOptions& options, const Network& network) {
+  return options.format == Format::int8 && network.format != Format::int8;
+}
+
+InputMeaning int8_meaning(const MlpStudyOptions& options, ElementType type) {
+  const InputMeaning raw =
+      type == ElementType::uint8 ? InputMeaning{1 / 255.0, 128 / 255.0} : InputMeaning{};
+  return {raw.step / options.deviation, (raw.offset - options.mean) / options.deviation};
+}
+
 Network chosen_network(const MlpStudyOptions& options) {
-  if (!options.model.empty()) return load_network(options.model, options.format);
+  if (!options.model.empty()) {
+    return load_network(options.model,
+                        options.format == Format::int8 ? std::nullopt : options.format);
+  }
   const Format format = options.format.value_or(Format::int8);
   return format == Format::int8 && !options.scaled
              ? study_network(options.layers, options.seed)
@@ -60,8 +74,11 @@ MlpData as_mlp_data(const MlpStudyOptions& options, const Network& network, Data
   check_output_count(network, examples);
   MlpData data{.name = std::move(label),
                .examples = examples,
-               .inputs = mlp::network_inputs(dataset.images, examples, network.format,
-                                             {options.mean, options.deviation}),
+               .inputs = needs_quantising(options, network)
+                             ? mlp::network_inputs(dataset.images, examples, Format::int8)
+                             : mlp::network_inputs(dataset.images, examples, network.format,
+                                                   {options.mean, options.deviation}),
+               .meaning = int8_meaning(options, dataset.images.type),
                .labels = std::move(dataset.labels)};
   if (!data.labels.empty()) data.labels.resize(examples);
   return data;
@@ -73,7 +90,7 @@ MlpData named_mlp_data(const MlpStudyOptions& options, const Network& network) {
   try {
     return as_mlp_data(options, network, std::move(dataset), std::move(label));
   } catch (const Error& error) {
-    refuse("{}: {}", options.data.string(), error.what());
+    refuse("'{}': {}", options.data.string(), error.what());
   }
 }
 
@@ -123,8 +140,15 @@ MlpData mnist_or_synthetic(const MlpStudyOptions& options, const Network& networ
   if (mnist.dataset) return as_mlp_data(options, network, std::move(*mnist.dataset), "mnist");
   MlpData data = synthetic_mlp_data(options, network);
   data.warning =
-      fmt::format("synthetic images stand in for MNIST ({}); give it with --data", mnist.why_not);
+      fmt::format("{}; the images are synthetic unless --data names a copy", mnist.why_not);
   return data;
+}
+
+Network network_to_run(const MlpStudyOptions& options, Network network, const MlpData& data) {
+  if (!needs_quantising(options, network)) return network;
+  const std::int64_t samples = std::min(data.examples, kQuantisingSamples);
+  return quantise(network, std::span(data.inputs).first(samples * network.layers.front().inputs),
+                  data.meaning);
 }
 
 Json mlp_identity(const MlpStudyOptions& options, const Network& network, const MlpData& data,
@@ -140,7 +164,7 @@ Json mlp_identity(const MlpStudyOptions& options, const Network& network, const 
               {"weights", weights_name(options, network)},
               {"seed", options.seed}};
   if (!options.model.empty()) row["model"] = options.model.string();
-  if (network.format != Format::int8) {
+  if (network.format != Format::int8 || !options.model.empty()) {
     row["input_mean"] = options.mean;
     row["input_std"] = options.deviation;
   }

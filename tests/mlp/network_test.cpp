@@ -86,6 +86,24 @@ TEST(Network, ScalesKeepEveryLayerMidRange) {
   }
 }
 
+TEST(Network, QuantisingKeepsItsOutputs) {
+  Network floats = seeded_network({60, 80, 50, 7}, Format::fp16, 1);
+  // A dead channel whose bias alone matters.
+  std::fill_n(floats.layers[1].weights.begin(), 2 * 80, std::byte{0});
+  floats.layers[1].bias[0] = 2;
+  const auto samples = random_inputs(seeded_network({60, 1}, Format::int8, 1), 100, 1);
+  const std::vector<float> levels = decode_all(Format::int8, samples);
+  const std::vector<float> wanted = reference_forward(
+      floats,
+      encode_each(Format::fp16, std::ssize(levels), [&](auto i) { return levels[i] / 128 + 0.5; }));
+
+  const Network integers = quantise(floats, samples, {.step = 1 / 128.0, .offset = 0.5});
+  EXPECT_THAT(reference_forward(integers, samples),
+              testing::Pointwise(testing::FloatNear(0.03F * std::ranges::max(wanted)), wanted));
+  EXPECT_THAT(refusal_of([&] { quantise(integers, samples); }), HasSubstr("already"));
+  EXPECT_THAT(refusal_of([&] { quantise(floats, {}); }), HasSubstr("samples"));
+}
+
 Tensor example_row(ElementType type, Format format, std::vector<double> values) {
   return {.type = type,
           .shape = {1, std::ssize(values)},

@@ -19,7 +19,22 @@ TEST_F(MlpJobTest, NamedDataGivesInputsAndLabels) {
   const MlpJob job = prepare_mlp_job({.layers = {4, 3}, .data = folder, .examples = 2});
   EXPECT_THAT(job.data, testing::Optional(FieldsAre(folder.string(), 2,
                                                     std::vector<std::byte>(8, std::byte{1}),
-                                                    ElementsAre(2, 1), "")));
+                                                    testing::_, ElementsAre(2, 1), "")));
+}
+
+TEST_F(MlpJobTest, AFloatModelIsQuantisedForInt8) {
+  const std::string header = R"({"0.weight":{"dtype":"F32","shape":[1,1],"data_offsets":[0,4]}})";
+  const MlpStudyOptions options{
+      .model = save("net.safetensors", safetensors_file(header, bytes_of({3.0F}))),
+      .format = Format::int8,
+      .data = save("images.npy", npy_file("|u1", "(2, 1)", {0, '\xFF'})),
+      .mean = 0.2,
+      .deviation = 0.5};
+  const MlpJob job = prepare_mlp_job(options);
+  const Network network = network_to_run(options, job.network, job.data.value());
+  EXPECT_EQ(network.format, Format::int8);
+  EXPECT_THAT(reference_forward(network, job.data.value().inputs),
+              ElementsAre(testing::FloatNear(3 * -0.4, 1e-3), testing::FloatNear(3 * 1.6, 1e-3)));
 }
 
 TEST_F(MlpJobTest, SyntheticImagesAreLabelledSo) {

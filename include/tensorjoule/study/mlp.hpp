@@ -39,7 +39,8 @@ struct MlpStudyOptions {
   /// A safetensors file. When it is empty, the network is drawn from `layers` and `seed`.
   std::filesystem::path model;
   std::vector<std::int64_t> layers = ciresan_layers();
-  /// INT8, FP16 or BF16. By default INT8, or what load_network chooses for `model`.
+  /// INT8, FP16 or BF16. By default INT8, or what load_network chooses for `model`. A model
+  /// saved in floats is quantised for INT8.
   std::optional<Format> format;
   /// Draws an INT8 network with per-channel scales, rather than the study's saturating one.
   bool scaled = false;
@@ -50,7 +51,7 @@ struct MlpStudyOptions {
   std::filesystem::path data;
   /// How many examples a pass takes, from the first; 0 means all, or 60,000 synthetic ones.
   std::int64_t examples = 0;
-  /// FP16 and BF16 inputs become (x − mean) / deviation.
+  /// A floating-point network's inputs become (x − mean) / deviation.
   double mean = 0;
   double deviation = 1;
 

@@ -115,7 +115,6 @@ class MlpExperiment {
 
     if (entry.accuracy) row["accuracy"] = *entry.accuracy;
     add_to_row(row, *entry.measurement);
-    if (!data_->warning.empty()) row["warnings"].push_back(data_->warning);
     const MlpEntry* baseline = best_baseline(entries);
     if (contender.impl == MlpImpl::own && baseline != nullptr) {
       row["versus"] = {{"impl", name(baseline->contender.impl)},
@@ -151,17 +150,19 @@ tj::Record tj::study_mlp(const MlpStudyOptions& options, const Observer& observe
   Meter meter = open_meter();
   const study::MlpData data =
       job.data ? std::move(*job.data) : study::mnist_or_synthetic(options, job.network);
+  const Network network = study::network_to_run(options, std::move(job.network), data);
 
   Record record = new_record();
   add_to_environment(record.environment, meter.board());
-  const std::vector<MlpBatch> batches = study::pending_batches(options, job.network, data);
+  const std::vector<MlpBatch> batches = study::pending_batches(options, network, data);
   if (batches.empty()) return record;
-  study::check_forced_kernel(options.kernel, job.network, data.examples, batches);
+  study::check_forced_kernel(options.kernel, network, data.examples, batches);
 
   observer.progress("mlp: computing the reference on the CPU");
-  const study::MlpExperiment experiment(options, job.network, data);
+  const study::MlpExperiment experiment(options, network, data);
   for (const MlpBatch& batch : batches) {
     for (Json& row : experiment.run(batch, meter, observer)) {
+      if (record.rows.empty() && !data.warning.empty()) row["warnings"].push_back(data.warning);
       observer.finish_row(record, std::move(row));
     }
   }
