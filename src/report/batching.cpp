@@ -40,7 +40,7 @@ struct Share {
   double (*parts)(const Json& row);
 };
 
-Column share_column(Share share) {
+Column share_column(const Share& share) {
   return {share.title, [share](const Json& row) {
             const double value = number_of(row, share.key).value_or(NAN) / share.parts(row);
             return std::isfinite(value) ? quantity(value, share.unit) : "";

@@ -234,9 +234,9 @@ std::string svg_with(const Chart& chart, std::string_view attributes) {
   const Plot plot(chart);
   std::string body = svg_text(kMargin, 18, chart.title, R"(font-size="16" font-weight="600")");
   body += plot.axes();
-  for (auto series = chart.series.rbegin(); series != chart.series.rend(); ++series) {
-    body += plot.marks(*series);  // the first series ends up on top
-  }
+  std::string marks;  // the first series is drawn last, on top
+  for (const Series& series : chart.series) marks.insert(0, plot.marks(series));
+  body += marks;
   body += plot.labels();
   double bottom = kPlotBottom + 3 * kLineHeight + 2;
   body += legend(chart, bottom);

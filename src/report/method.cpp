@@ -27,17 +27,15 @@ Column trials_column() {
 
 List how_it_was_measured(const Rows& measured) {
   if (measured.empty()) return {};
-  List list{
-      "How it was measured",
-      {"Energy is the slope of the board's own counter, read through NVML, over windows that start "
-       "and end on the counter's ticks while the work repeats without pause.",
-       "Rivals take turns, trial by trial, so that heat favours neither. Idle power is measured "
-       "just before and after them, with the CUDA context still open.",
-       "A figure after ± is the half-width of a 95% confidence interval for the mean. Averages of "
-       "ratios are geometric means.",
-       "Results are checked against an independent reference, on the operands that are measured. "
-       "A wrong result is not timed.",
-       "Operand values change the energy, so each row keeps its distribution and seed."}};
+  List list{"How it was measured",
+            {"Energy is the slope of the board's counter, read through NVML.",
+             "Windows start and end on the counter's ticks, while the work repeats without pause.",
+             "Rivals take turns, trial by trial, so that heat favours neither.",
+             "Idle power is measured just before and after, with the CUDA context still open.",
+             "A figure after ± is the half-width of a 95% confidence interval for the mean.",
+             "Averages of ratios are geometric means.",
+             "Results are checked on the measured operands first, and a wrong one is not timed.",
+             "Operand values change the energy, so each row keeps its distribution and seed."}};
   for (const std::string& protocol : distinct(measured, "protocol.name")) {
     const Json& row = row_with(measured, "protocol.name", protocol);
     const auto seconds = number_of(row, "protocol.trial_seconds");

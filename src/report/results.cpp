@@ -80,7 +80,7 @@ void add_to_subject(Subject& subject, Json row) {
   }
 }
 
-std::vector<Subject> fullest_first(std::map<std::string, Subject> by_title) {
+std::vector<Subject> fullest_first(std::map<std::string, Subject>&& by_title) {
   std::vector<Subject> subjects;
   for (auto& [title, subject] : by_title) {
     subject.title = title;
@@ -144,7 +144,7 @@ std::string impl_label(std::string_view impl) {
 }
 
 std::string row_label(const Json& row) {
-  const std::string workload = text_of(row, "workload");
+  std::string workload = text_of(row, "workload");
   if (workload == "gemm") {
     return fmt::format("{} {}, {}", shape_label(text_of(row, "shape")),
                        text_of(row, "format_label"), text_of(row, "impl_label"));
