@@ -20,11 +20,11 @@ std::vector<float> every_value_of(Format format) {
 
 template <Format kFormat, class Code>
 void look_up(std::span<const std::byte> bytes, std::span<float> values) {
-  static const std::vector<float> kValues = every_value_of(kFormat);
+  static const std::vector<float> table = every_value_of(kFormat);
   for (std::size_t i = 0; i < values.size(); ++i) {
     Code code = 0;
     std::memcpy(&code, &bytes[i * sizeof code], sizeof code);
-    values[i] = kValues[code];
+    values[i] = table[code];
   }
 }
 

@@ -139,8 +139,8 @@ TEST_P(EachKernel, AnExampleOfNaNsSpoilsNoOther) {
 
 TEST_P(EachKernel, CiresanInInt8) {
   expect_correct(ciresan_problem(Format::int8), {1, 4, 7, 16, 33, 64, 100, 150});
-  static const Problem kStudy(study_network(ciresan_layers(), 1), 150);
-  expect_correct(kStudy, {16, 150});
+  static const Problem study(study_network(ciresan_layers(), 1), 150);
+  expect_correct(study, {16, 150});
 }
 
 TEST_P(EachKernel, SanitizeSmallNetworks) {

@@ -19,16 +19,16 @@ std::vector<Problem> input_variants(const Network& network, std::int64_t example
 }
 
 const std::vector<Problem>& medium_variants() {
-  static const std::vector<Problem> kVariants =
+  static const std::vector<Problem> variants =
       input_variants(seeded_network({300, 700, 450, 130, 10}, Format::int8, 21), 77);
-  return kVariants;
+  return variants;
 }
 
 /// Large enough that a persistent kernel needs most of the SMs.
 const std::vector<Problem>& ciresan_variants() {
-  static const std::vector<Problem> kVariants =
+  static const std::vector<Problem> variants =
       input_variants(seeded_network(ciresan_layers(), Format::int8, 22), 77);
-  return kVariants;
+  return variants;
 }
 
 /// Passes queued on one stream with no wait between them, each into outputs of its own.
