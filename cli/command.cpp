@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 
@@ -10,6 +11,8 @@
 
 namespace tj::cli {
 namespace {
+
+std::vector<std::string> after_dashes;
 
 struct Definition {
   const char* summary;
@@ -55,6 +58,11 @@ Option& Option::value_name(const std::string& name) {
 
 Option& Option::comma_list() {
   option_->delimiter(',')->allow_extra_args(false)->type_name("LIST");
+  return *this;
+}
+
+Option& Option::arity(int count) {
+  option_->type_size(count)->allow_extra_args(false);
   return *this;
 }
 
@@ -107,7 +115,11 @@ Registration::Registration(const char* name, const char* summary,
   definitions().emplace(name, Definition{summary, define});
 }
 
+const std::vector<std::string>& words_after_dashes() { return after_dashes; }
+
 int dispatch(int argc, char** argv) {
+  char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+  if (dashes != argv + argc) after_dashes.assign(dashes + 1, argv + argc);
   CLI::App program("What GPU work costs in time and joules", "tensorjoule");
   program.set_version_flag("--version", fmt::format("tensorjoule {} ({})", version(), commit()));
   for (const auto& [name, definition] : definitions()) {

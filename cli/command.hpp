@@ -31,6 +31,8 @@ class Option {
   Option& value_name(const std::string& name);
   /// One argument, split at commas; the option may be repeated.
   Option& comma_list();
+  /// Exactly `count` arguments each time; the option may be repeated.
+  Option& arity(int count);
   /// Shows the variable's present value in --help.
   Option& show_default();
   Option& excludes(const Option& other);
@@ -67,6 +69,9 @@ class Command {
 struct Registration {
   Registration(const char* name, const char* summary, void (*define)(Command)) noexcept;
 };
+
+/// The arguments after "--", exactly as given: the parser would read "[a,b]" as a list.
+const std::vector<std::string>& words_after_dashes();
 
 /// Parses the arguments, runs the command that they name and returns its exit status.
 int dispatch(int argc, char** argv);

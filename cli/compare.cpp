@@ -1,0 +1,111 @@
+#include "tensorjoule/study/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "output.hpp"
+#include "percent.hpp"
+#include "protocol_options.hpp"
+#include "report/fields.hpp"
+#include "report/table.hpp"
+
+namespace tj::cli {
+namespace {
+
+struct CompareArguments {
+  CompareOptions given;
+  ProtocolOptions protocol;
+  std::vector<std::string> scans;  // name, first, last
+  std::vector<std::string> lists;  // name, values
+  std::string step = "1";
+  std::string margin = "1%";
+  bool no_context = false;
+
+  [[nodiscard]] CompareOptions options() const {
+    CompareOptions chosen = given;
+    chosen.margin = parse_percent(margin, "--margin");
+    chosen.protocol = protocol.protocol(Protocol::decisive(chosen.margin));
+    if (chosen.protocol.name == "custom") chosen.protocol.decide_within.reset();
+    chosen.hold_context = !no_context;
+    for (std::size_t i = 0; i + 2 < scans.size(); i += 3) {
+      chosen.parameters.push_back(scan_parameter(scans[i], scans[i + 1], scans[i + 2], step));
+    }
+    for (std::size_t i = 0; i + 1 < lists.size(); i += 2) {
+      const std::vector<std::string_view> values = split(lists[i + 1], ",");
+      chosen.parameters.push_back({lists[i], {values.begin(), values.end()}});
+    }
+    return chosen;
+  }
+};
+
+std::string command_name(const Json& row) {
+  return report::printable(report::text_of(row, row.contains("label") ? "label" : "command"));
+}
+
+std::string verdict_line(const Json& row, const char* what, const std::string& key) {
+  const std::string verdict = report::text_of(row, "versus." + key + "_verdict");
+  const auto interval = report::range_of(row, "versus." + key + "_ratio_interval");
+  if (!interval) return "";
+  const double margin = 100 * report::number_of(row, "versus.margin").value_or(0);
+  return fmt::format("  {:<11} {:.3f}× (95%: {:.3f} to {:.3f})  {}\n", what,
+                     report::number_of(row, "versus." + key + "_ratio").value_or(0), interval->low,
+                     interval->high,
+                     verdict == "same" ? fmt::format("same within {:g}%", margin) : verdict);
+}
+
+std::string compare_table(const Record& record) {
+  using namespace report;
+  std::string text =
+      terminal_table(record.rows, {{"Command", command_name, Align::left},
+                                   quantity_column("Time", "seconds", "s"),
+                                   quantity_column("Gross, measured", "joules", "J"),
+                                   quantity_column("Net of idle", "net_joules", "J"),
+                                   quantity_column("Power", "telemetry.power_watts", "W")});
+  for (const Json& row : record.rows) {
+    if (!row.contains("versus")) continue;
+    text += fmt::format("\n{} against {}\n", command_name(row), command_name(record.rows.front()));
+    text += verdict_line(row, "time", "seconds") + verdict_line(row, "energy", "joules") +
+            verdict_line(row, "net energy", "net_joules");
+  }
+  return text;
+}
+
+void define_compare(Command command) {
+  auto arguments = std::make_shared<CompareArguments>();
+  CompareOptions& given = arguments->given;
+  command.option("COMMAND", given.commands, "Each in quotes; the first is the baseline").required();
+  command.option("-n,--command-name", given.labels, "A name for the next command")
+      .arity(1)
+      .value_name("NAME");
+  command.option("-P,--parameter-scan", arguments->scans, "Put numbers in the place of {NAME}")
+      .arity(3)
+      .value_name("NAME FIRST LAST");
+  command.option("-D,--parameter-step-size", arguments->step, "Step of a scan")
+      .value_name("STEP")
+      .show_default();
+  command.option("-L,--parameter-list", arguments->lists, "Put these in the place of {NAME}")
+      .arity(2)
+      .value_name("NAME A,B,…");
+  command.option("--margin", arguments->margin, "Costs this close are the same")
+      .value_name("PERCENT")
+      .show_default();
+  command.option("-w,--warmup", given.warmup_runs, "Unmeasured runs of each").show_default();
+  command.flag("--show-output", given.show_output, "Show the commands' output on standard error");
+  command.flag("--no-context", arguments->no_context,
+               "Hold no CUDA context, which takes GPU memory");
+  arguments->protocol.add_to(command);
+  command.example("tensorjoule compare 'python old.py' 'python new.py'");
+  command.example("tensorjoule compare -L batch 16,64,256 './infer --batch {batch}'");
+  run_study(
+      command,
+      [arguments](const Observer& observer) {
+        return study_compare(arguments->options(), observer);
+      },
+      compare_table);
+}
+
+const Registration kCompare("compare", "Say which of several programs is cheaper", define_compare);
+
+}  // namespace
+}  // namespace tj::cli

@@ -1,0 +1,81 @@
+#include "tensorjoule/study/run.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <memory>
+
+#include "output.hpp"
+#include "report/fields.hpp"
+#include "report/sparkline.hpp"
+#include "report/table.hpp"
+
+namespace tj::cli {
+namespace {
+
+struct RunArguments {
+  RunOptions options;
+  std::string export_path;
+  bool no_context = false;
+};
+
+std::string run_summary(const Record& record) {
+  using namespace report;
+  const std::string rank = text_of(record.environment, "job.rank");
+  return terminal_table(
+      record.rows,
+      {{"Rank", [&](const Json&) { return std::string(rank); }},
+       {"GPU", [](const Json& row) { return text_of(row, "device") + " " + text_of(row, "gpu"); },
+        Align::left},
+       quantity_column("Time", "seconds", "s"),
+       quantity_column("Gross, measured", "joules", "J"),
+       quantity_column("Net of idle", "net_joules", "J"),
+       quantity_column("Power", "telemetry.power_watts", "W"),
+       quantity_column("Idle", "telemetry.idle_watts", "W"),
+       {"Trace", [](const Json& row) { return sparkline(field(row, "trace")); }, Align::left}});
+}
+
+/// Ends this process as the command ended, which a shell's loop or make can tell from a status.
+void die_of(int signal) {
+  const rlimit no_core_file{};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+int run_measured(const RunArguments& arguments) {
+  RunOptions options = arguments.options;
+  if (!words_after_dashes().empty()) options.command = words_after_dashes();
+  options.export_path = arguments.export_path;
+  options.hold_context = !arguments.no_context;
+  const RunResult result = study_run(options);
+  std::signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the status
+  std::fputs(run_summary(result.record).c_str(), stderr);
+  print_warnings(result.record);
+  if (result.signal != 0) die_of(result.signal);
+  return result.exit_status;
+}
+
+void define_run(Command command) {
+  auto arguments = std::make_shared<RunArguments>();
+  command.option("COMMAND", arguments->options.command, "The program and its arguments, after --")
+      .required();
+  command.option("--export", arguments->export_path, "Write the record; {rank} stands for the rank")
+      .value_name("FILE");
+  command.option("--idle", arguments->options.idle_seconds, "Length of the idle window at each end")
+      .value_name("SECONDS")
+      .show_default();
+  command.flag("--no-context", arguments->no_context,
+               "Hold no CUDA context, which takes GPU memory");
+  command.example("tensorjoule run -- python train.py --epochs 1");
+  command.example("mpirun -n 8 tensorjoule run --export job.json -- ./solver");
+  command.on_run([arguments] { return run_measured(*arguments); });
+}
+
+const Registration kRun("run", "Measure one run of any program", define_run);
+
+}  // namespace
+}  // namespace tj::cli
