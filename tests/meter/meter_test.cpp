@@ -147,6 +147,15 @@ TEST(Meter, InterleavingCancelsDrift) {
   EXPECT_NEAR(results[0].net_joules.value, 0.5, 0.004);
 }
 
+TEST(Meter, AnInconclusiveVerdictDoublesTheTrials) {
+  for (const auto& [noise, trials] : {std::pair(0.0, 6), std::pair(0.3, 12)}) {
+    Simulation sim({.noise = noise});
+    const auto results = sim.meter.measure(std::vector(2, sim.board->workload({})), Protocol::decisive());
+    EXPECT_EQ(results[1].trials.size(), trials);
+    EXPECT_EQ(results[1].trials.back().round, trials - 1);
+  }
+}
+
 Measurement measure_on(const BoardModel& model, const Kernel& kernel = {}) {
   Simulation sim(model);
   return sim.meter.measure(sim.board->workload(kernel));

@@ -4,9 +4,24 @@
 #include <cmath>
 #include <numbers>
 
+#include "meter/nvml.hpp"
+#include "stand_in/stand_in.hpp"
 #include "tensorjoule/error.hpp"
 
 namespace tj::meter {
+namespace {
+
+std::shared_ptr<Sensor> through_nvml(Sensor& sensor) {
+  stand_in::attach(&sensor);
+  return open_board(stand_in::uuid(0));
+}
+
+}  // namespace
+
+Simulation::Simulation(const BoardModel& model)
+    : board(std::make_shared<SimulatedBoard>(clock, model)), meter(through_nvml(*board), clock) {}
+
+Simulation::~Simulation() { stand_in::attach(nullptr); }
 
 void SimulatedClock::sleep(double seconds) {
   const double wake = now_ + std::max(seconds, 0.0);

@@ -97,9 +97,10 @@ class SimulatedBoard final : public Sensor {
   std::deque<Busy> busy_;
 };
 
+/// A meter that reads a simulated board through the stand-in NVML, and so through the real loader.
 struct Simulation {
-  explicit Simulation(const BoardModel& model = {})
-      : board(std::make_shared<SimulatedBoard>(clock, model)), meter(board, clock) {}
+  explicit Simulation(const BoardModel& model = {});
+  ~Simulation();
 
   SimulatedClock clock;
   std::shared_ptr<SimulatedBoard> board;

@@ -1,0 +1,160 @@
+#include "tensorjoule/region.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "meter/diagnosis.hpp"
+#include "meter/programs.hpp"
+#include "meter/watch.hpp"
+#include "simulation.hpp"
+#include "stand_in/stand_in.hpp"
+
+namespace tj::meter {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// NVTX looks for a profiler once, at the first range of any test.
+const int kProfilerSet = setenv("NVTX_INJECTION64_PATH", STAND_IN_NVML, 1);
+
+RegionMeasurement region_of(const BoardModel& model, const std::vector<Kernel>& kernels) {
+  Simulation sim(model);
+  Region region(sim.meter, "work", {.synchronize = [&] { sim.board->synchronize(); }});
+  for (const Kernel& kernel : kernels) sim.board->launch(kernel);
+  return region.finish();
+}
+
+TEST(Region, MeasuresWorkShorterThanATick) {
+  const RegionEnergy energy = region_of({}, {{.seconds = 0.02}}).energy.value_or(RegionEnergy());
+  EXPECT_NEAR(energy.joules, 12.5, 0.7);
+  EXPECT_NEAR(energy.net_joules, 10, 0.7);
+}
+
+TEST(Region, IntervalsCoverTheTruth) {
+  int covered = 0;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    const RegionMeasurement region = region_of({.seed = seed}, {{.seconds = 2, .net_watts = 20}});
+    const Interval interval = region.energy.value_or(RegionEnergy()).net_joules_interval;
+    covered += interval.low < 40 && 40 < interval.high ? 1 : 0;
+  }
+  EXPECT_GE(covered, 0.93 * 400);
+}
+
+TEST(Region, TheTraceShowsThePhasesAndAddsUp) {
+  const RegionEnergy energy = region_of({}, {{1, 500}, {1, 100}}).energy.value_or(RegionEnergy());
+  ASSERT_GT(energy.trace.size(), 15);
+  EXPECT_NEAR(energy.trace[3].watts, 625, 25);
+  EXPECT_NEAR(energy.trace[14].watts, 225, 10);
+  double joules = 0;
+  double from = 0;
+  for (const auto& [to, watts] : energy.trace) joules += watts * (to - std::exchange(from, to));
+  EXPECT_NEAR(joules, energy.joules, 1e-6);
+}
+
+TEST(Region, SaysThatTinyWorkCannotBeResolved) {
+  const RegionMeasurement region = region_of({}, {{.seconds = 2e-5}});
+  EXPECT_FALSE(region.energy);
+  EXPECT_FALSE(region.trusted);
+  EXPECT_THAT(region.warnings, ElementsAre(HasSubstr("too short")));
+}
+
+TEST(Region, KeepsTheTimeAndTheReadingsWhenTheGpuIsLost) {
+  const RegionMeasurement region = region_of({.lost_after = 2}, {{.seconds = 3}});
+  EXPECT_NEAR(region.seconds, 3, 1e-3);
+  EXPECT_FALSE(region.energy);
+  EXPECT_THAT(region.warnings, ElementsAre(HasSubstr("lost")));
+  EXPECT_GT(region.readings.size(), 15);
+}
+
+TEST(Region, EndsWithItsScopeAndIsAnNvtxRange) {
+  ASSERT_EQ(kProfilerSet, 0);
+  Simulation sim;
+  stand_in::nvtx_events().clear();
+  std::vector<std::string> finished;
+  const RegionOptions options{.on_finish = [&](const RegionMeasurement& r) { finished.push_back(r.name); }};
+  {
+    const Region outer(sim.meter, "outer", options);
+    const auto failing = [&] {
+      const Region inner(sim.meter, "abandoned", options);
+      throw std::runtime_error("the program's own error");
+    };
+    EXPECT_THROW(failing(), std::runtime_error);
+  }
+  EXPECT_THAT(finished, ElementsAre("outer"));
+  EXPECT_THAT(stand_in::nvtx_events(), ElementsAre("+outer", "+abandoned", "-", "-"));
+}
+
+TEST(Watch, MemoryStaysBoundedOverADay) {
+  constexpr double kDay = 86'400;
+  SimulatedClock clock;
+  const auto board = std::make_shared<SimulatedBoard>(clock, BoardModel{.idle_drift = 0});
+  Watch watch(board, clock);
+  const Rest before = watch.rest(clock.now(), 0.4);
+  const double start = clock.now();
+  for (int hour = 0; hour < 24; ++hour) {
+    board->launch({.seconds = kDay / 24, .net_watts = hour < 12 ? 500.0 : 100.0});
+    board->synchronize();
+    const Log log = watch.log();
+    ASSERT_LE(log.readings.size() + log.statuses.size(), 2 * 8192);
+  }
+  const RegionEnergy energy = watch.finish(before, {start, clock.now()}, {}, 1).energy.value_or(RegionEnergy());
+  EXPECT_NEAR(energy.joules / kDay, 425, 0.1);
+  ASSERT_THAT(energy.trace.size(), testing::AllOf(testing::Gt(500), testing::Le(1000)));
+  EXPECT_NEAR(energy.trace[10].watts, 625, 2);
+  EXPECT_NEAR(energy.trace[energy.trace.size() - 10].watts, 225, 2);
+  EXPECT_NEAR(energy.telemetry.sampled_power_watts.value_or(0), 425, 5) << "thinning must not favour the end";
+}
+
+TEST(Programs, ABurstAtTheEndOfAProgramIsCountedOnEveryBoard) {
+  SimulatedClock clock;
+  const auto first = std::make_shared<SimulatedBoard>(clock, BoardModel{.idle_drift = 0});
+  const auto second = std::make_shared<SimulatedBoard>(clock, BoardModel{.idle_drift = 0, .processes = 2, .seed = 2});
+  const auto program = [&](double burst) {
+    return [&, burst] {
+      clock.sleep(1 - burst);
+      first->launch({burst});
+      second->launch({burst});
+      second->synchronize();
+    };
+  };
+  const std::vector<std::shared_ptr<Sensor>> boards = {first, second};
+  const auto results = measure_programs(boards, clock, {.programs = {program(0.05), program(0.1)}});
+  EXPECT_NEAR(results[0].joules.value, 300, 1.5);
+  EXPECT_NEAR(results[1].net_joules.value, 100, 2.5);
+  EXPECT_EQ(compare(results[1], results[0]).seconds.verdict, Verdict::same);
+  EXPECT_EQ(compare(results[1], results[0]).joules.verdict, Verdict::dearer);
+  EXPECT_FALSE(results[0].trusted);
+  EXPECT_THAT(results[0].warnings, Contains(HasSubstr("other process")));
+}
+
+/// The checks that are not well, each with its advice.
+std::vector<std::string> ailments(const BoardModel& model) {
+  SimulatedClock clock;
+  const std::vector<std::shared_ptr<Sensor>> boards = {std::make_shared<SimulatedBoard>(clock, model)};
+  const auto findings = diagnose(boards, clock, 3, 1);
+  std::vector<std::string> checks;
+  for (const Finding& finding : findings.front()) {
+    EXPECT_EQ(finding.advice.empty(), finding.health == Health::ok) << finding.check;
+    if (finding.health != Health::ok) checks.push_back(finding.check + (finding.health == Health::problem ? "!" : "?"));
+  }
+  return checks;
+}
+
+TEST(Diagnosis, NamesEachAilmentAndNothingElse) {
+  EXPECT_THAT(ailments({}), ElementsAre());
+  EXPECT_THAT(ailments({.partitioned = true}), ElementsAre("card!"));
+  EXPECT_THAT(ailments({.period = 0.3}), ElementsAre("counter period?"));
+  EXPECT_THAT(ailments({.reset_after = 2}), ElementsAre("counter period!"));
+  EXPECT_THAT(ailments({.stuck_after = 0}), ElementsAre("counter!"));
+  EXPECT_THAT(ailments({.sensor_gain = 1.75}), ElementsAre("agreement!"));
+  EXPECT_THAT(ailments({.idle_drift = 10}), ElementsAre("idle?"));
+  EXPECT_THAT(ailments({.processes = 3}), ElementsAre("other processes!"));
+  EXPECT_THAT(ailments({.processes = 0}), ElementsAre("other processes?"));
+  EXPECT_THAT(ailments({.throttle_reasons = throttle::kPowerBrake}), ElementsAre("throttling?"));
+}
+
+}  // namespace
+}  // namespace tj::meter
