@@ -17,19 +17,19 @@ constexpr double kPauseOverCost = 5;  // so that a slow driver leaves time for t
 constexpr double kPatience = 5;       // seconds without a usable tick
 constexpr int kMostFailedReads = 3;
 constexpr std::size_t kRecentReadings = 32;
-constexpr std::ptrdiff_t kNeverThinned = 512;
 
-/// Leaves about `target` evenly spaced entries before the latest ones. Readings are cumulative, so
-/// this loses detail but no energy.
+/// Leaves about `target` evenly spaced entries before the last `spared`, and gives their spacing.
+/// Readings are cumulative, so this loses detail but no energy.
 template <class Entry>
-void thin(std::vector<Entry>& entries, std::size_t target) {
-  if (std::ssize(entries) <= kNeverThinned) return;
-  const auto latest = entries.end() - kNeverThinned;
-  const double spacing = (latest->seconds - entries.front().seconds) / static_cast<double>(target);
-  const auto same_slot = [&, origin = entries.front().seconds](const Entry& a, const Entry& b) {
+double thin(std::vector<Entry>& entries, std::size_t target, std::ptrdiff_t spared) {
+  const auto end = entries.end() - spared;
+  const double origin = entries.front().seconds;
+  const double spacing = (std::prev(end)->seconds - origin) / static_cast<double>(target);
+  const auto same_slot = [&](const Entry& a, const Entry& b) {
     return std::floor((a.seconds - origin) / spacing) == std::floor((b.seconds - origin) / spacing);
   };
-  entries.erase(std::unique(entries.begin(), latest, same_slot), latest);
+  entries.erase(std::unique(entries.begin(), end, same_slot), end);
+  return spacing;
 }
 
 std::span<const Reading> recent(std::span<const Reading> readings, std::size_t count) {
@@ -101,7 +101,7 @@ void Sampler::record(const Reading& raw) {
   const double total = (readings.empty() ? counter_ : readings.back().joules) + step;
   readings.push_back({raw.seconds, raw.read_seconds, total, raw.gap_seconds});
   if (readings.size() > capacity_) {
-    thin(readings, capacity_ / 2);
+    thin(readings, capacity_ / 2, std::ssize(readings) / 4);
     log_.thinned = true;
   }
   period_ = tick_period(recent(readings, kRecentReadings));
@@ -112,7 +112,7 @@ void Sampler::read_status() {
   if (now < status_due_) return;
   const Status status = sensor_.status();
   const double read = clock_.now();
-  status_due_ = now + std::max(kStatusPause, kPauseOverCost * (read - now));
+  status_due_ = now + std::max({kStatusPause, status_spacing_, kPauseOverCost * (read - now)});
   std::optional<int> processes;
   if (now >= processes_due_) {
     processes = sensor_.process_count();
@@ -121,7 +121,8 @@ void Sampler::read_status() {
 
   const std::lock_guard lock(mutex_);
   log_.statuses.push_back({now, status});
-  if (log_.statuses.size() > capacity_) thin(log_.statuses, capacity_ / 2);
+  // Later statuses keep to the thinned spacing, or means would favour the end.
+  if (log_.statuses.size() > capacity_) status_spacing_ = thin(log_.statuses, capacity_ / 2, 0);
   log_.most_processes = std::max(log_.most_processes, processes);
 }
 

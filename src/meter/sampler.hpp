@@ -29,7 +29,7 @@ struct Log {
 /// counter stands still, the methods throw.
 class Sampler {
  public:
-  /// With more than `capacity` entries the log is thinned, its latest part excepted.
+  /// With more than `capacity` entries the log is thinned, its latest readings excepted.
   Sampler(Sensor& sensor, Clock& clock,
           std::size_t capacity = std::numeric_limits<std::size_t>::max());
 
@@ -68,6 +68,7 @@ class Sampler {
   double read_at_;
   int failed_reads_ = 0;
   double status_due_ = 0;
+  double status_spacing_ = 0;
   double processes_due_ = 0;
 
   mutable std::mutex mutex_;

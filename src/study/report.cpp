@@ -13,6 +13,7 @@
 #include "tensorjoule/meter_record.hpp"
 #include "tensorjoule/study/gemm.hpp"
 #include "tensorjoule/study/mlp.hpp"
+#include "tensorjoule/study/run.hpp"
 
 namespace tj::study {
 namespace {
@@ -93,7 +94,7 @@ Record report_from_files(const ReportOptions& options, const ReportSections& sec
       refuse("--only would drop rows from '{}'; choose another folder with --out", path.string());
     }
   }
-  return merge_records(records, sections);
+  return merge_records(merge_ranks(std::move(records)), sections);
 }
 
 /// Refuses now what would otherwise fail after minutes of measuring.

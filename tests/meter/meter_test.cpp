@@ -150,7 +150,8 @@ TEST(Meter, InterleavingCancelsDrift) {
 TEST(Meter, AnInconclusiveVerdictDoublesTheTrials) {
   for (const auto& [noise, trials] : {std::pair(0.0, 6), std::pair(0.3, 12)}) {
     Simulation sim({.noise = noise});
-    const auto results = sim.meter.measure(std::vector(2, sim.board->workload({})), Protocol::decisive());
+    const auto results =
+        sim.meter.measure(std::vector(2, sim.board->workload({})), Protocol::decisive());
     EXPECT_EQ(results[1].trials.size(), trials);
     EXPECT_EQ(results[1].trials.back().round, trials - 1);
   }

@@ -29,8 +29,12 @@ TEST_F(StandInNvml, BoardsAreMatchedByUuid) {
   configure("gpus=3");
   Json environment;
   add_to_environment(environment, Meter(stand_in::uuid(2)).board());
-  EXPECT_EQ(environment, (Json{{"gpu", "Stand-in GPU"}, {"gpu_uuid", stand_in::uuid(2)}, {"driver", "1.0"}, {"power_limit_watts", 700}}));
-  EXPECT_THAT([] { Meter(stand_in::uuid(3)); }, testing::ThrowsMessage<Error>(testing::HasSubstr("knows no GPU")));
+  EXPECT_EQ(environment, (Json{{"gpu", "Stand-in GPU"},
+                               {"gpu_uuid", stand_in::uuid(2)},
+                               {"driver", "1.0"},
+                               {"power_limit_watts", 700}}));
+  EXPECT_THAT([] { Meter(stand_in::uuid(3)); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("knows no GPU")));
 }
 
 TEST_F(StandInNvml, OnlyTheBoardsThatCudaWouldExposeAreListed) {
@@ -56,7 +60,8 @@ TEST_F(StandInNvml, ASliceIsMeasuredAsItsWholeBoardAndCountedOnce) {
 
 TEST_F(StandInNvml, AMissingCounterIsAnError) {
   configure("no_counter=1");
-  EXPECT_THAT([] { Meter(stand_in::uuid(0)); }, testing::ThrowsMessage<Error>(testing::HasSubstr("no energy counter")));
+  EXPECT_THAT([] { Meter(stand_in::uuid(0)); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("no energy counter")));
 }
 
 TEST_F(StandInNvml, TheProcessListMayGrowWhileItIsRead) {
@@ -67,7 +72,8 @@ TEST_F(StandInNvml, TheProcessListMayGrowWhileItIsRead) {
 TEST_F(StandInNvml, MeasuresInRealTimeAndLeavesOutWhatIsUnknown) {
   configure("period=0.05");
   Json row;
-  add_to_row(row, Meter(stand_in::uuid(0)).measure({.call = [] { system_clock().sleep(0.002); }}, Protocol::quick()));
+  add_to_row(row, Meter(stand_in::uuid(0))
+                      .measure({.call = [] { system_clock().sleep(0.002); }}, Protocol::quick()));
   EXPECT_NEAR(row["telemetry"]["power_watts"].get<double>(), 100, 5);
   EXPECT_GT(row["seconds"], 0.002);
   EXPECT_EQ(row["telemetry"]["temperature_celsius"], 40);

@@ -74,7 +74,8 @@ TEST(Region, EndsWithItsScopeAndIsAnNvtxRange) {
   Simulation sim;
   stand_in::nvtx_events().clear();
   std::vector<std::string> finished;
-  const RegionOptions options{.on_finish = [&](const RegionMeasurement& r) { finished.push_back(r.name); }};
+  const RegionOptions options{
+      .on_finish = [&](const RegionMeasurement& r) { finished.push_back(r.name); }};
   {
     const Region outer(sim.meter, "outer", options);
     const auto failing = [&] {
@@ -100,18 +101,21 @@ TEST(Watch, MemoryStaysBoundedOverADay) {
     const Log log = watch.log();
     ASSERT_LE(log.readings.size() + log.statuses.size(), 2 * 8192);
   }
-  const RegionEnergy energy = watch.finish(before, {start, clock.now()}, {}, 1).energy.value_or(RegionEnergy());
+  const RegionEnergy energy =
+      watch.finish(before, {start, clock.now()}, {}, 1).energy.value_or(RegionEnergy());
   EXPECT_NEAR(energy.joules / kDay, 425, 0.1);
   ASSERT_THAT(energy.trace.size(), testing::AllOf(testing::Gt(500), testing::Le(1000)));
   EXPECT_NEAR(energy.trace[10].watts, 625, 2);
   EXPECT_NEAR(energy.trace[energy.trace.size() - 10].watts, 225, 2);
-  EXPECT_NEAR(energy.telemetry.sampled_power_watts.value_or(0), 425, 5) << "thinning must not favour the end";
+  EXPECT_NEAR(energy.telemetry.sampled_power_watts.value_or(0), 425, 5)
+      << "thinning must not favour the end";
 }
 
 TEST(Programs, ABurstAtTheEndOfAProgramIsCountedOnEveryBoard) {
   SimulatedClock clock;
   const auto first = std::make_shared<SimulatedBoard>(clock, BoardModel{.idle_drift = 0});
-  const auto second = std::make_shared<SimulatedBoard>(clock, BoardModel{.idle_drift = 0, .processes = 2, .seed = 2});
+  const auto second = std::make_shared<SimulatedBoard>(
+      clock, BoardModel{.idle_drift = 0, .processes = 2, .seed = 2});
   const auto program = [&](double burst) {
     return [&, burst] {
       clock.sleep(1 - burst);
@@ -133,12 +137,14 @@ TEST(Programs, ABurstAtTheEndOfAProgramIsCountedOnEveryBoard) {
 /// The checks that are not well, each with its advice.
 std::vector<std::string> ailments(const BoardModel& model) {
   SimulatedClock clock;
-  const std::vector<std::shared_ptr<Sensor>> boards = {std::make_shared<SimulatedBoard>(clock, model)};
+  const std::vector<std::shared_ptr<Sensor>> boards = {
+      std::make_shared<SimulatedBoard>(clock, model)};
   const auto findings = diagnose(boards, clock, 3, 1);
   std::vector<std::string> checks;
   for (const Finding& finding : findings.front()) {
     EXPECT_EQ(finding.advice.empty(), finding.health == Health::ok) << finding.check;
-    if (finding.health != Health::ok) checks.push_back(finding.check + (finding.health == Health::problem ? "!" : "?"));
+    if (finding.health != Health::ok)
+      checks.push_back(finding.check + (finding.health == Health::problem ? "!" : "?"));
   }
   return checks;
 }

@@ -6,9 +6,13 @@ namespace tj {
 namespace {
 
 Json costing(const char* format, double joules, double spread = 0.005) {
-  return {{"evidence", "measured"}, {"workload", "gemm"}, {"format", format},
-          {"seconds", 1.0}, {"seconds_interval", {0.999, 1.001}},
-          {"joules", joules}, {"joules_interval", {joules * (1 - spread), joules * (1 + spread)}}};
+  return {{"evidence", "measured"},
+          {"workload", "gemm"},
+          {"format", format},
+          {"seconds", 1.0},
+          {"seconds_interval", {0.999, 1.001}},
+          {"joules", joules},
+          {"joules_interval", {joules * (1 - spread), joules * (1 + spread)}}};
 }
 
 Record on_h100(std::vector<Json> rows) {
@@ -17,7 +21,8 @@ Record on_h100(std::vector<Json> rows) {
 
 /// The outcome, then every note.
 std::string judged(const Record& current, const CheckLimits& limits = {}) {
-  const CheckResult result = study_check(on_h100({costing("fp16", 1), costing("int8", 1)}), current, limits);
+  const CheckResult result =
+      study_check(on_h100({costing("fp16", 1), costing("int8", 1)}), current, limits);
   std::string text(name(result.outcome));
   for (const Json& row : result.record.rows) {
     for (const Json& note : row["notes"]) text += "; " + note.get<std::string>();
@@ -42,13 +47,17 @@ TEST(Check, JudgesTheIntervalAgainstTheLimit) {
 }
 
 TEST(Check, NothingPassesInSilence) {
-  EXPECT_EQ(judged_with({{"gpu", "H200"}, {"joules", 2}}), "cannot tell; the card changed from H100 to H200");
-  EXPECT_EQ(judged_with({{"power_limit_watts", 500}}), "cannot tell; the power limit changed from 700 to 500");
+  EXPECT_EQ(judged_with({{"gpu", "H200"}, {"joules", 2}}),
+            "cannot tell; the card changed from H100 to H200");
+  EXPECT_EQ(judged_with({{"power_limit_watts", 500}}),
+            "cannot tell; the power limit changed from 700 to 500");
   EXPECT_EQ(judged_with({{"trusted", false}}), "cannot tell; the new row is not trusted");
   EXPECT_EQ(judged_with({{"exit_status", 1}}), "cannot tell; the new row's command failed");
   EXPECT_EQ(judged_with({{"verified", false}}), "regression; the new result is wrong");
-  EXPECT_EQ(judged_with({{"fill", "zeros"}}), "cannot tell; missing from the new record; new, so not compared");
-  EXPECT_THAT(judged_with({{"joules_interval", nullptr}}), testing::StartsWith("pass; the energy has no interval"));
+  EXPECT_EQ(judged_with({{"fill", "zeros"}}),
+            "cannot tell; missing from the new record; new, so not compared");
+  EXPECT_THAT(judged_with({{"joules_interval", nullptr}}),
+              testing::StartsWith("pass; the energy has no interval"));
   for (const Json& joules : {Json(), Json(0), Json("1")}) {
     EXPECT_EQ(judged_with({{"joules", joules}}), "cannot tell; the energy is missing");
   }

@@ -13,7 +13,9 @@ using CompareCommand = Shell;
 
 TEST_F(CompareCommand, ScansAParameterAndGivesVerdicts) {
   ASSERT_EQ(shell("tensorjoule compare --json --quick --trials 4 --seconds 0.1 -w 0 -n '{w} W' "
-                  "-P w 100 500 -D 400 'X=1 stand_in_load 0.2 {w}'"), 0) << err;
+                  "-P w 100 500 -D 400 'X=1 stand_in_load 0.2 {w}'"),
+            0)
+      << err;
   const std::vector<Json> rows = parse_record(out, "compare").rows;
   ASSERT_EQ(rows.size(), 2);
   EXPECT_EQ(rows[1]["label"], "500 W");
@@ -25,7 +27,9 @@ TEST_F(CompareCommand, ScansAParameterAndGivesVerdicts) {
 
 TEST_F(CompareCommand, ValuesStayTextAndDistrustShowsInTheStatus) {
   settings = "processes=1";
-  EXPECT_EQ(shell("tensorjoule compare --quick --trials 2 --seconds 0.02 -L f 'a b;{f},$c' 'touch {f}'"), 3);
+  EXPECT_EQ(
+      shell("tensorjoule compare --quick --trials 2 --seconds 0.02 -L f 'a b;{f},$c' 'touch {f}'"),
+      3);
   EXPECT_TRUE(std::filesystem::exists(folder / "a b;{f}"));
   EXPECT_THAT(out, testing::HasSubstr("touch '$c' against touch 'a b;{f}'\n  time "));
 }
@@ -42,7 +46,8 @@ TEST_F(CompareCommand, RefusesWhatItCannotRun) {
 }
 
 TEST(CommandWords, FollowAShellsQuoting) {
-  EXPECT_THAT(study::split_command(R"( a\ b  'c "d' "e\"\f"g '' )"), ElementsAre("a b", "c \"d", "e\"\\fg", ""));
+  EXPECT_THAT(study::split_command(R"( a\ b  'c "d' "e\"\f"g '' )"),
+              ElementsAre("a b", "c \"d", "e\"\\fg", ""));
   EXPECT_TRUE(rc::check([](const std::string& first, std::vector<std::string> words) {
     words.insert(words.begin(), first);
     RC_ASSERT(study::split_command(study::join_command(words)) == words);
@@ -50,7 +55,8 @@ TEST(CommandWords, FollowAShellsQuoting) {
 }
 
 TEST(Scans, HitTheirEndsExactly) {
-  EXPECT_THAT(scan_parameter("x", "-0.1", "0.3", "0.1").values, ElementsAre("-0.1", "0", "0.1", "0.2", "0.3"));
+  EXPECT_THAT(scan_parameter("x", "-0.1", "0.3", "0.1").values,
+              ElementsAre("-0.1", "0", "0.1", "0.2", "0.3"));
 }
 
 }  // namespace

@@ -14,7 +14,9 @@ class RunCommand : public Shell {
  protected:
   const std::string run = "tensorjoule run --idle 0.2 --export r.json ";
 
-  [[nodiscard]] Record exported(const std::string& name = "r.json") const { return read_record(folder / name); }
+  [[nodiscard]] Record exported(const std::string& name = "r.json") const {
+    return read_record(folder / name);
+  }
 };
 
 TEST_F(RunCommand, ChargesEachVisibleBoardWithItsOwnEnergy) {
@@ -35,8 +37,10 @@ TEST_F(RunCommand, ChargesEachVisibleBoardWithItsOwnEnergy) {
 
 TEST_F(RunCommand, PassesOnStreamsArgumentsAndStatusDespiteDoubts) {
   settings = "processes=1";
-  EXPECT_EQ(shell("echo in | " + run + R"(-- sh -c 'cat; printf "<%s>" "$@"; echo oops >&2; exit 7' sh )"
-                  "'$HOME; x' '[a,b]' '' --help -- check"), 7);
+  EXPECT_EQ(shell("echo in | " + run +
+                  R"(-- sh -c 'cat; printf "<%s>" "$@"; echo oops >&2; exit 7' sh )"
+                  "'$HOME; x' '[a,b]' '' --help -- check"),
+            7);
   EXPECT_EQ(out, "in\n<$HOME; x><[a,b]><><--help><--><check>");
   EXPECT_THAT(err, testing::StartsWith("oops\n"));
   EXPECT_THAT(err, HasSubstr("1 other process"));
@@ -67,19 +71,26 @@ TEST_F(RunCommand, RefusesBeforeStartingTheProgram) {
 }
 
 TEST_F(RunCommand, KnowsTheRanksOfSrunAndTorchrun) {
-  ASSERT_EQ(shell("export SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2; " + run + "-- true & "
-                  "RANK=5 WORLD_SIZE=8 tensorjoule run --export 'r{rank}.json' -- true; wait"), 0);
+  ASSERT_EQ(shell("export SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2; " + run +
+                  "-- true & "
+                  "RANK=5 WORLD_SIZE=8 tensorjoule run --export 'r{rank}.json' -- true; wait"),
+            0);
   EXPECT_EQ(exported("r.rank1.json").environment["job"]["launcher"], "srun");
   EXPECT_EQ(exported("r5.json").environment["job"]["launcher"], "torchrun");
 }
 
 TEST_F(RunCommand, RanksUnderMpirunAreMergedCountingEachBoardOnce) {
-  if (shell("mpirun --version | grep -q 'Open MPI'") != 0) GTEST_SKIP() << "needs Open MPI's mpirun";
+  if (shell("mpirun --version | grep -q 'Open MPI'") != 0)
+    GTEST_SKIP() << "needs Open MPI's mpirun";
   visible_gpus = 2;
   // Every rank sees both boards. Ranks 0 and 2 share the first, and end at different times.
   ASSERT_EQ(shell("mpirun --allow-run-as-root --oversubscribe -n 3 " + run +
-                  "-- sh -c 'r=$OMPI_COMM_WORLD_RANK; sleep 0.6; stand_in_load 0.$((2 + 2*r)) 250 $((r % 2))'"), 0) << err;
-  std::vector<Record> ranks = {exported("r.rank0.json"), exported("r.rank1.json"), exported("r.rank2.json"), exported("r.rank0.json")};
+                  "-- sh -c 'r=$OMPI_COMM_WORLD_RANK; sleep 0.6; stand_in_load 0.$((2 + 2*r)) 250 "
+                  "$((r % 2))'"),
+            0)
+      << err;
+  std::vector<Record> ranks = {exported("r.rank0.json"), exported("r.rank1.json"),
+                               exported("r.rank2.json"), exported("r.rank0.json")};
   const std::vector<Json> rows = merge_ranks(ranks).at(0).rows;
   ASSERT_EQ(rows.size(), 3);
   EXPECT_NEAR(rows[0]["net_joules"].get<double>(), 250 * (0.2 + 0.6), 15);
@@ -92,7 +103,8 @@ TEST_F(RunCommand, RanksUnderMpirunAreMergedCountingEachBoardOnce) {
   const std::vector<Json> reported = parse_record(out, "the report").rows;
   EXPECT_EQ(reported.at(2)["joules"], rows[2]["joules"]);
 
-  EXPECT_THAT(merge_ranks({ranks[0]}).at(0).rows.back()["warnings"].dump(), HasSubstr("1 of the job's 3"));
+  EXPECT_THAT(merge_ranks({ranks[0]}).at(0).rows.back()["warnings"].dump(),
+              HasSubstr("1 of the job's 3"));
   ranks.back().rows[0]["seconds"] = 99;
   EXPECT_THROW(merge_ranks(ranks), Error);
   ranks[0].rows[0].erase("gpu_uuid");
@@ -108,7 +120,8 @@ TEST_F(DoctorCommand, ReportsTheCounterAndFailsOnAProblem) {
   EXPECT_NEAR(period["value"].get<double>(), 0.05, 0.002);
   settings = "no_counter=1";
   EXPECT_EQ(shell("tensorjoule doctor"), 3);
-  EXPECT_THAT(out, testing::ContainsRegex("problem +Stand-in GPU has no energy counter +use a Volta"));
+  EXPECT_THAT(out,
+              testing::ContainsRegex("problem +Stand-in GPU has no energy counter +use a Volta"));
 }
 
 }  // namespace

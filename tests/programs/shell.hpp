@@ -22,7 +22,8 @@ class Shell : public ScratchFolder {
     for (int index = 1; index < visible_gpus; ++index) visible += "," + stand_in::uuid(index);
     const std::string script = fmt::format(
         "cd '{}'; export PATH=\"{}:{}:$PATH\" LD_LIBRARY_PATH=\"{}:$LD_LIBRARY_PATH\" "
-        "STAND_IN_LOADS=\"$PWD/loads\" STAND_IN_NVML='{} gpus=3 period=0.05' CUDA_VISIBLE_DEVICES={}; "
+        "STAND_IN_LOADS=\"$PWD/loads\" STAND_IN_NVML='{} gpus=3 period=0.05' "
+        "CUDA_VISIBLE_DEVICES={}; "
         "exec >.out 2>.err; {}",
         folder.string(), TENSORJOULE_FOLDER, STAND_IN_LOAD_FOLDER, STAND_IN_NVML_FOLDER, settings,
         visible, line);
@@ -32,7 +33,9 @@ class Shell : public ScratchFolder {
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
   }
 
-  [[nodiscard]] std::string text(const std::string& name) const { return read_file(folder / name, 1 << 24); }
+  [[nodiscard]] std::string text(const std::string& name) const {
+    return read_file(folder / name, 1 << 24);
+  }
 
   void expect_refusal(const std::string& line, int status, const std::string& cause) {
     EXPECT_EQ(shell(line), status) << line;

@@ -54,7 +54,8 @@ meter::Status status_of(nvmlDevice_t device) {
   if (attached != nullptr) return attached->status();
   const double tick = last_tick();
   const auto joules_at = [&](double at) { return true_joules(device->index, at).value_or(0); };
-  return {.power_watts = (joules_at(tick) - joules_at(tick - 0.01)) / 0.01, .temperature_celsius = 40};
+  return {.power_watts = (joules_at(tick) - joules_at(tick - 0.01)) / 0.01,
+          .temperature_celsius = 40};
 }
 
 nvmlReturn_t give(const std::string& text, char* buffer, unsigned size) {
@@ -84,7 +85,9 @@ const char* nvmlErrorString(nvmlReturn_t result) {
   return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Unknown Error";
 }
 
-nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned size) { return give("1.0", version, size); }
+nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned size) {
+  return give("1.0", version, size);
+}
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) { return give(setting("gpus", 1), count); }
 
@@ -124,7 +127,8 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t /*device*/, unsigned* 
   return give(700, milliwatts, 1000);
 }
 
-nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long* millijoules) {
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device,
+                                                 unsigned long long* millijoules) {
   if (device == &slice || setting("no_counter") != 0) return NVML_ERROR_NOT_SUPPORTED;
   try {
     const double joules =
@@ -147,22 +151,26 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t /*type*
   return give(status_of(device).sm_clock_mhz, mhz);
 }
 
-nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensor*/, unsigned* celsius) {
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensor*/,
+                                      unsigned* celsius) {
   return give(status_of(device).temperature_celsius, celsius);
 }
 
-nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* reasons) {
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
+                                                       unsigned long long* reasons) {
   *reasons = status_of(device).throttle_reasons;
   return NVML_SUCCESS;
 }
 
 // nvmlDeviceGetUtilizationRates is left out, as an old driver leaves out newer functions.
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t /*device*/, unsigned* count, nvmlProcessInfo_t* processes) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t /*device*/, unsigned* count,
+                                                     nvmlProcessInfo_t* processes) {
   static unsigned joined = 0;
   const unsigned room = *count;
-  const std::optional<double> listed =
-      attached != nullptr ? std::optional<double>(attached->process_count()) : setting("processes") + joined;
+  const std::optional<double> listed = attached != nullptr
+                                           ? std::optional<double>(attached->process_count())
+                                           : setting("processes") + joined;
   if (give(listed, count) != NVML_SUCCESS) return NVML_ERROR_NO_PERMISSION;
   if (*count > room) {
     joined += static_cast<unsigned>(setting("growing"));

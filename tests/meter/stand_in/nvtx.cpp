@@ -23,11 +23,13 @@ std::vector<std::string>& nvtx_events() {
 
 // NOLINTNEXTLINE(readability-identifier-naming): what NVTX looks for in a profiler
 extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
-  const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
+  const auto* callbacks =
+      static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
   NvtxFunctionTable table = nullptr;
   unsigned size = 0;
   if (callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size) == 0) return 0;
-  *table[NVTX_CBID_CORE_RangeStartA] = reinterpret_cast<NvtxFunctionPointer>(tj::stand_in::start_range);
+  *table[NVTX_CBID_CORE_RangeStartA] =
+      reinterpret_cast<NvtxFunctionPointer>(tj::stand_in::start_range);
   *table[NVTX_CBID_CORE_RangeEnd] = reinterpret_cast<NvtxFunctionPointer>(tj::stand_in::end_range);
   return 1;
 }

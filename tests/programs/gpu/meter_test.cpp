@@ -17,7 +17,8 @@ TEST(RealMeter, StreamsCallablesAndRegionsAgree) {
   const auto fill = [&] {
     gpu::check(cudaMemsetAsync(buffer.data(), 0x5a, buffer.bytes(), stream.get()), "filling");
   };
-  const Measurement marked = open_meter().measure(stream_workload(stream.get(), fill), Protocol::quick());
+  const Measurement marked =
+      open_meter().measure(stream_workload(stream.get(), fill), Protocol::quick());
   const Measurement drained = measure(fill, Protocol::quick());
   EXPECT_TRUE(marked.trusted) << testing::PrintToString(marked.warnings);
   EXPECT_GT(marked.net_joules.value, 0);
@@ -27,7 +28,8 @@ TEST(RealMeter, StreamsCallablesAndRegionsAgree) {
   const int calls = static_cast<int>(0.5 / marked.seconds.value) + 1;
   Region region = open_region("fills");
   for (int call = 0; call < calls; ++call) fill();
-  EXPECT_NEAR(region.finish().energy.value_or(RegionEnergy()).joules / calls / marked.joules.value, 1, 0.15);
+  EXPECT_NEAR(region.finish().energy.value_or(RegionEnergy()).joules / calls / marked.joules.value,
+              1, 0.15);
 }
 
 TEST(RealMeter, RunHoldsAContextAndFindsNoNetEnergyInSleep) {
