@@ -64,7 +64,7 @@ Record record_of(const Meter& meter) {
 
 Json& new_row(Record& record, const char* workload, const std::string& label) {
   return record.rows.emplace_back(
-      Json{{"evidence", "measured"}, {"workload", workload}, {"name", label}});
+      Json{{"evidence", "measured"}, {"workload", workload}, {"label", label}});
 }
 
 std::string measure_contenders(const Target& target, const std::vector<Contender>& contenders,
@@ -81,7 +81,7 @@ std::string measure_contenders(const Target& target, const std::vector<Contender
     Json& row = new_row(record, "callable", contenders[i].first);
     add_to_row(row, results[i]);
     if (i == 0) continue;
-    row["versus"]["name"] = contenders.front().first;
+    row["versus"]["label"] = contenders.front().first;
     add_versus(row, results[i], results.front(), margin);
   }
   return to_json_text(record);

@@ -19,7 +19,7 @@ std::string cost_table(std::string_view text) {
   using namespace report;
   return terminal_table(
       parse_record(text, "the result").rows,
-      {text_column("name", "name"), text_column("evidence", "evidence"),
+      {text_column("label", "label"), text_column("evidence", "evidence"),
        quantity_column("time", "seconds", "s"), quantity_column("energy", "joules", "J"),
        quantity_column("net energy", "net_joules", "J"),
        ratio_column("time ratio", "versus.seconds_ratio"),

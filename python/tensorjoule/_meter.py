@@ -61,7 +61,7 @@ def _stream_handle(stream: object) -> int | None:
     raise TypeError(f"stream is a {type(stream).__name__}; pass PyTorch's or CuPy's, or a handle")
 
 
-def _name_of(work: Work) -> str:
+def _label_of(work: Work) -> str:
     return str(getattr(work, "__name__", type(work).__name__))
 
 
@@ -69,7 +69,7 @@ def _parsed(text: str, stacklevel: int) -> Json:
     record: Json = json.loads(text)
     for row in record["rows"]:
         if not row["trusted"]:
-            message = f"{row['name']}: {'; '.join(row['warnings'])}"
+            message = f"{row['label']}: {'; '.join(row['warnings'])}"
             warnings.warn(message, UntrustedWarning, stacklevel=stacklevel + 1)
     return record
 
@@ -89,7 +89,7 @@ def _measure(
         raise BadInputError("with gpu=, CUDA is left alone; pass synchronize= and not stream=")
     plan = _native.Protocol.of(protocol, trials, seconds, margin if len(contenders) > 1 else None)
     pending = _Pending(synchronize)
-    calls = [(name, pending.follow(work)) for name, work in contenders.items()]
+    calls = [(label, pending.follow(work)) for label, work in contenders.items()]
     target = _native.Target(_uuid(gpu), _stream_handle(stream))
     return _parsed(_native.measure(target, calls, pending.wait, plan, margin), stacklevel=3)
 
@@ -100,9 +100,13 @@ def _uuid(gpu: object) -> str | None:
     raise BadInputError(f"gpu is {gpu!r}; give a UUID, or make the CUDA device current instead")
 
 
-def measure(work: Work, *, name: str | None = None, **options: Unpack[MeterOptions]) -> Measurement:
+def measure(
+    work: Work, *, label: str | None = None, **options: Unpack[MeterOptions]
+) -> Measurement:
     """Calls `work` over and over, and gives the time and energy of one call on the current GPU."""
-    return Measurement(_measure({name or _name_of(work): work}, _native.DEFAULT_MARGIN, **options))
+    return Measurement(
+        _measure({label or _label_of(work): work}, _native.DEFAULT_MARGIN, **options)
+    )
 
 
 def compare(
@@ -116,10 +120,10 @@ def compare(
     Costs within the fraction `margin` of each other count as the same.
     """
     if not isinstance(contenders, Mapping):
-        names = [_name_of(work) for work in contenders]
+        labels = [_label_of(work) for work in contenders]
         contenders = {
-            name if names.count(name) == 1 else f"{name} {number}": work
-            for number, (name, work) in enumerate(zip(names, contenders, strict=True), 1)
+            label if labels.count(label) == 1 else f"{label} {number}": work
+            for number, (label, work) in enumerate(zip(labels, contenders, strict=True), 1)
         }
     if len(contenders) < 2:
         raise BadInputError("compare needs two or more contenders; use measure for one")
@@ -131,8 +135,8 @@ def compare(
 class Region:
     """The context manager that `region` gives."""
 
-    def __init__(self, name: str, synchronize: Work | None, gpu: str | None) -> None:
-        self._arguments = (_native.Target(_uuid(gpu), None), name, _Pending(synchronize).wait)
+    def __init__(self, label: str, synchronize: Work | None, gpu: str | None) -> None:
+        self._arguments = (_native.Target(_uuid(gpu), None), label, _Pending(synchronize).wait)
         self._open: _native.Region | None = None
         self._result: RegionMeasurement | None = None
 
@@ -161,7 +165,7 @@ class Region:
 
 
 def region(
-    name: str = "region", *, synchronize: Work | None = None, gpu: str | None = None
+    label: str = "region", *, synchronize: Work | None = None, gpu: str | None = None
 ) -> Region:
     """Measures one run of a `with` block, and shows it to profilers as an NVTX range."""
-    return Region(name, synchronize, gpu)
+    return Region(label, synchronize, gpu)

@@ -43,7 +43,7 @@ class _Recorded:
 
     def __repr__(self) -> str:
         doubts = [
-            f"{row['name']}: {text}" for row in self.record["rows"] for text in row["warnings"]
+            f"{row['label']}: {text}" for row in self.record["rows"] for text in row["warnings"]
         ]
         return "\n".join([_native.cost_table(json.dumps(self.record)).rstrip(), *doubts])
 
@@ -55,8 +55,8 @@ class _Row(_Recorded):
         return cast(Json, self.record["rows"][0])
 
     @property
-    def name(self) -> str:
-        return str(self.row["name"])
+    def label(self) -> str:
+        return str(self.row["label"])
 
     @property
     def seconds(self) -> float:
@@ -116,7 +116,7 @@ class RegionMeasurement(_Row):
 
 
 class Comparison(_Recorded):
-    """The contenders' measurements, by position or by name. The first is the baseline."""
+    """The contenders' measurements, by position or by label. The first is the baseline."""
 
     def __iter__(self) -> Iterator[Measurement]:
         return (Measurement({**self.record, "rows": [row]}) for row in self.record["rows"])
@@ -125,7 +125,7 @@ class Comparison(_Recorded):
         return len(self.record["rows"])
 
     def __getitem__(self, key: int | str) -> Measurement:
-        return {each.name: each for each in self}[key] if isinstance(key, str) else list(self)[key]
+        return {each.label: each for each in self}[key] if isinstance(key, str) else list(self)[key]
 
     def to_dicts(self) -> list[Json]:
         """A flat row for each contender, as `pandas.DataFrame` takes them."""

@@ -1,0 +1,156 @@
+"""The meter, against the stand-in NVML that the C++ tests build, and briefly against a GPU."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import tensorjoule as tj
+
+BUILD = Path(tj.__file__).parents[2]
+BOARD = "GPU-0abc0000-0000-0000-0000-000000000000"
+IDLE_WATTS = 100
+BRIEFLY = {"gpu": BOARD, "protocol": "quick"}
+
+# A busy machine may make a timing doubtful, which only the test of that warning is about.
+pytestmark = pytest.mark.filterwarnings("ignore::tensorjoule.UntrustedWarning")
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """A function that makes the stand-in board draw `watts` over idle, and sleeps meanwhile."""
+    library = next(BUILD.glob("tests/**/libnvidia-ml.so.1"), None)
+    if library is None or tj.gpu_available():
+        pytest.skip("needs the stand-in NVML of a build tree, and no real one")
+    ctypes.CDLL(str(library))
+    monkeypatch.setenv("STAND_IN_NVML", "period=0.02")
+    monkeypatch.setenv("STAND_IN_LOADS", str(tmp_path / "loads"))
+
+    def draw(watts, seconds=0.02):
+        start = time.monotonic()
+        with (tmp_path / "loads").open("a") as loads:
+            loads.write(f"0 {start} {start + seconds} {watts}\n")
+        time.sleep(seconds)
+
+    return draw
+
+
+def test_measure_finds_the_energy_of_a_call(load):
+    def step():
+        load(200)
+
+    cost = tj.measure(step, **BRIEFLY)
+    assert cost.net_joules == pytest.approx(200 * 0.02, rel=0.1)
+    assert cost.joules == pytest.approx(cost.net_joules + IDLE_WATTS * cost.seconds, rel=0.05)
+    assert cost.ratio("joules") is None
+
+    row = cost.to_dict()
+    assert all(isinstance(value, str | int | float) for value in row.values())
+    assert (row["label"], row["gpu"], row["evidence"]) == ("step", "Stand-in GPU", "measured")
+    assert (row["joules_low"], row["joules_high"]) == cost.interval("joules")
+    assert row["idle_watts"] == pytest.approx(IDLE_WATTS, rel=0.1)
+
+
+def test_compare_judges_against_the_first_and_saves_a_record(load, tmp_path):
+    contest = tj.compare({"old": lambda: load(600), "new": lambda: load(100)}, **BRIEFLY)
+    assert contest["new"].ratio("net_joules").value == pytest.approx(1 / 6, rel=0.2)
+    assert contest[1].ratio("joules").verdict == "cheaper"
+    assert [row.get("versus_label") for row in contest.to_dicts()] == [None, "old"]
+    assert "cheaper" in str(contest)
+
+    path = tmp_path / "contest.json"
+    contest.save(path)
+    assert json.loads(path.read_text()) == contest.record
+    check = subprocess.run(
+        [BUILD / "tensorjoule", "check", path, path], capture_output=True, text=True
+    )
+    assert "old" in check.stdout
+    assert "new" in check.stdout
+
+
+def test_a_region_measures_its_block(load):
+    with tj.region("epoch", gpu=BOARD) as epoch:
+        load(300, seconds=0.5)
+    assert epoch.result.label == "epoch"
+    assert epoch.result.net_joules == pytest.approx(150, rel=0.1)
+
+
+def test_a_region_too_short_to_resolve_warns_and_has_no_energy(load):
+    with pytest.warns(tj.UntrustedWarning) as caught, tj.region(gpu=BOARD) as blink:
+        pass
+    assert caught[0].filename == __file__
+    assert (blink.result.joules, blink.result.trusted) == (None, False)
+
+
+def test_exceptions_pass_through_and_stop_the_sampling(load):
+    def threads():
+        return len(list(Path("/proc/self/task").iterdir()))
+
+    before = threads()
+    with pytest.raises(ZeroDivisionError):
+        tj.measure(lambda: 1 / 0, **BRIEFLY)
+    with pytest.raises(ZeroDivisionError):
+        tj.measure(lambda: None, synchronize=lambda: 1 / 0, **BRIEFLY)
+    with pytest.raises(KeyError), tj.region(gpu=BOARD) as broken:
+        raise KeyError
+    with pytest.raises(tj.BadInputError, match="run to the end"):
+        _ = broken.result
+    assert threads() == before
+
+
+def test_ctrl_c_is_prompt_and_other_threads_run(load):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    start = time.monotonic()
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        tj.measure(lambda: load(1), gpu=BOARD, protocol="thorough")
+    signal.signal(signal.SIGINT, previous)
+    assert time.monotonic() - start < 1.5
+
+
+def test_a_board_that_is_not_there_cannot_be_measured(load):
+    with pytest.raises(tj.CannotMeasureError, match="GPU-none"):
+        tj.measure(print, gpu="GPU-none")
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        (lambda: tj.measure(print, protocol="slow"), "unknown protocol"),
+        (lambda: tj.measure(print, trials=1), "trials"),
+        (lambda: tj.measure(print, gpu=0), "UUID"),
+        (lambda: tj.measure(print, gpu=BOARD, stream=0), "synchronize="),
+        (lambda: tj.compare([print]), "two or more"),
+        (lambda: tj.compare([print, print], margin=3), "margin"),
+    ],
+)
+def test_bad_options_are_refused_before_the_gpu_is_needed(attempt, cause):
+    with pytest.raises(tj.BadInputError, match=cause):
+        attempt()
+
+
+def test_a_result_in_place_of_a_function_is_refused():
+    with pytest.raises(TypeError, match="lambda"):
+        tj.measure(42)
+
+
+def test_twice_the_work_costs_twice_as_much_on_a_gpu(torch):
+    a = torch.randn(4096, 4096, dtype=torch.float16, device="cuda")
+    once = tj.Gemm(a, a.T)
+    stream = torch.cuda.current_stream()
+    contest = tj.compare([once, lambda: (once(), once())], protocol="quick", stream=stream)
+    assert contest[1].ratio("seconds").value == pytest.approx(2, rel=0.2)
+    assert contest[1].ratio("joules").value == pytest.approx(2, rel=0.3)
+
+
+def test_a_region_waits_for_the_gpu(torch):
+    with tj.region() as spin:
+        torch.cuda._sleep(1_000_000_000)  # cycles
+    assert spin.result.seconds > 0.4
+    assert spin.result.joules > 20 * spin.result.seconds
