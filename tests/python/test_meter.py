@@ -58,10 +58,10 @@ def test_measure_finds_the_energy_of_a_call(load):
 
 
 def test_compare_judges_against_the_first_and_saves_a_record(load, tmp_path):
-    contest = tj.compare({"old": lambda: load(600), "new": lambda: load(100)}, **BRIEFLY)
-    assert contest["new"].ratio("net_joules").value == pytest.approx(1 / 6, rel=0.2)
+    contest = tj.compare({"hungry": lambda: load(600), "frugal": lambda: load(100)}, **BRIEFLY)
+    assert contest["frugal"].ratio("net_joules").value == pytest.approx(1 / 6, rel=0.2)
     assert contest[1].ratio("joules").verdict == "cheaper"
-    assert [row.get("versus_label") for row in contest.to_dicts()] == [None, "old"]
+    assert [row.get("versus_label") for row in contest.to_dicts()] == [None, "hungry"]
     assert "cheaper" in str(contest)
 
     path = tmp_path / "contest.json"
@@ -70,8 +70,8 @@ def test_compare_judges_against_the_first_and_saves_a_record(load, tmp_path):
     check = subprocess.run(
         [BUILD / "tensorjoule", "check", path, path], capture_output=True, text=True
     )
-    assert "old" in check.stdout
-    assert "new" in check.stdout
+    assert "hungry" in check.stdout
+    assert "frugal" in check.stdout
 
 
 def test_a_region_measures_its_block(load):
