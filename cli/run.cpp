@@ -1,9 +1,7 @@
 #include "tensorjoule/study/run.hpp"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <memory>
@@ -38,6 +36,13 @@ std::string run_summary(const Record& record) {
        {"Trace", [](const Json& row) { return sparkline(field(row, "trace")); }, Align::left}});
 }
 
+/// So that a warning says which of several boards it is about.
+Record labelled_by_board(Record record) {
+  if (record.rows.size() < 2) return record;
+  for (Json& row : record.rows) row["label"] = "GPU " + report::text_of(row, "device");
+  return record;
+}
+
 /// Ends this process as the command ended, which a shell's loop or make can tell from a status.
 void die_of(int signal) {
   const rlimit no_core_file{};
@@ -54,7 +59,7 @@ int run_measured(const RunArguments& arguments) {
   const RunResult result = study_run(options);
   std::signal(SIGPIPE, SIG_IGN);  // a closed standard error must not change the status
   std::fputs(run_summary(result.record).c_str(), stderr);
-  print_warnings(result.record);
+  print_warnings(labelled_by_board(result.record));
   if (result.signal != 0) die_of(result.signal);
   return result.exit_status;
 }
@@ -63,6 +68,8 @@ void define_run(Command command) {
   auto arguments = std::make_shared<RunArguments>();
   command.option("COMMAND", arguments->options.command, "The program and its arguments, after --")
       .required();
+  command.option("-n,--command-name", arguments->options.label, "A name for the rows")
+      .value_name("NAME");
   command.option("--export", arguments->export_path, "Write the record; {rank} stands for the rank")
       .value_name("FILE");
   command.option("--idle", arguments->options.idle_seconds, "Length of the idle window at each end")

@@ -43,6 +43,7 @@ void* load_nvml_library() {
   return library;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name being declared
 #define TJ_NVML_FUNCTION(name) \
   NvmlFunction<decltype(::name)> name { library, #name }
 

@@ -20,9 +20,9 @@ struct ProgramGroup {
   std::function<void(int, int)> on_trial;
 };
 
-/// Interleaved trials of whole programs, with their energy summed over `boards`. A program has no
+/// Interleaved trials of whole programs, with their energy summed over the boards. A program has no
 /// steady load, so each trial stands between two ticks with idle time on either side.
-std::vector<Measurement> measure_programs(std::span<const std::shared_ptr<Sensor>> boards,
+std::vector<Measurement> measure_programs(std::span<const std::shared_ptr<Sensor>> sensors,
                                           Clock& clock, const ProgramGroup& group);
 
 }  // namespace tj::meter

@@ -25,6 +25,16 @@ Interval baseline_range(std::span<const Trial> trials) {
   return {std::min(before, after), std::max(before, after)};
 }
 
+/// A status is read just after a tick and tells of the time before, so the first ones in a window
+/// may still show the previous contender.
+bool describes(double status_seconds, const Trial& trial) {
+  constexpr double kSensorLag = 0.15;
+  constexpr double kAfterTick = 0.01;
+  const double since = status_seconds - trial.start_seconds;
+  return since > std::min(kSensorLag, trial.window_seconds / 2) &&
+         since < trial.window_seconds + kAfterTick;
+}
+
 Measurement summarise_contender(const Observations& seen, std::span<const Trial> trials) {
   if (trials.size() < 2) {
     fail(ErrorKind::cannot_measure,
@@ -42,9 +52,8 @@ Measurement summarise_contender(const Observations& seen, std::span<const Trial>
   m.joules.interval.low = std::max(m.joules.interval.low, 0.0);
 
   m.telemetry = telemetry_of(seen.log.statuses, [&](double seconds) {
-    return std::ranges::any_of(trials, [&](const Trial& trial) {
-      return seconds > trial.start_seconds && seconds < trial.start_seconds + trial.window_seconds;
-    });
+    return std::ranges::any_of(trials,
+                               [&](const Trial& trial) { return describes(seconds, trial); });
   });
   m.telemetry.power_watts = m.joules.value / m.seconds.value;
   m.telemetry.idle_watts = mean(values_of(trials, &Trial::idle_watts));

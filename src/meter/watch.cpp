@@ -111,7 +111,9 @@ RegionMeasurement Watch::finish(const Rest& before, Stretch work, const RegionOp
         doubts.warn(fmt::format("the energy is known only to ±{:.0f}%; make the work longer",
                                 100 * spread / energy.joules));
       }
-      add_doubts_about_baseline(doubts, energy.net_joules, energy.net_joules_baseline_range);
+      const bool above_idle = energy.net_joules_interval.low > 0;
+      add_doubts_about_baseline(doubts, above_idle ? energy.net_joules : 0,
+                                energy.net_joules_baseline_range);
       energy.trace = power_trace(seen, work, energy);
       for (IdleWindow& window : energy.idle_windows) window.start_seconds -= work.start;
       region.energy = std::move(energy);

@@ -52,12 +52,12 @@ struct CheckedRow {
   }
 
   /// A label names the work by itself, so that a changed command can be held to the old one.
-  [[nodiscard]] std::string identity() const {
+  [[nodiscard]] Json identity() const {
     Json values = Json::array();
     for (const std::string key : kCheckIdentity) {
       values.push_back(key == "command" && row->contains("label") ? Json() : get(key));
     }
-    return values.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return values;
   }
 };
 
@@ -192,7 +192,7 @@ CheckResult study_check(const Record& baseline, const Record& current, const Che
     refuse("the baseline has no measured rows; write one with --json or run --export");
   }
   // Rows with one identity are matched in order.
-  std::map<std::string, std::deque<CheckedRow>> unmatched;
+  std::map<Json, std::deque<CheckedRow>> unmatched;
   for (const CheckedRow& row : checked_rows(current)) unmatched[row.identity()].push_back(row);
 
   CheckResult result{.record = new_record()};

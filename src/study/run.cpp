@@ -83,6 +83,7 @@ RunResult study_run(const RunOptions& options) {
                 {"workload", "run"},
                 {"command", study::join_command(options.command)},
                 {"device", i}};
+    if (!options.label.empty()) row["label"] = options.label;
     add_to_environment(row, watches[i].board());
     row["exit_status"] = ending.status;
     row["start_unix_seconds"] = date.count();

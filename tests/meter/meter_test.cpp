@@ -178,6 +178,14 @@ TEST(Doubts, UntrustedMeasurementsSayWhyAndKeepTheirReadings) {
   EXPECT_THAT(measure_on({}, {.net_watts = 2000}).warnings, Contains(HasSubstr("limited to 700")));
 }
 
+TEST(Doubts, TelemetryDoesNotTrailOverFromTheContenderBefore) {
+  Simulation sim;
+  const std::array group = {sim.board->workload({.net_watts = 570}),
+                            sim.board->workload({.net_watts = 20})};
+  const Measurement light = sim.meter.measure(group, Protocol::report())[1];
+  EXPECT_NEAR(light.telemetry.sampled_power_watts.value_or(0), 145, 1);
+}
+
 TEST(Doubts, HiddenProcessesAreNoStrangers) {
   EXPECT_TRUE(measure_on({.processes = 0}).trusted);
   EXPECT_TRUE(measure_on({.processes = std::nullopt}).trusted);

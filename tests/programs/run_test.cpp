@@ -21,7 +21,7 @@ class RunCommand : public Shell {
 
 TEST_F(RunCommand, ChargesEachVisibleBoardWithItsOwnEnergy) {
   visible_gpus = 2;
-  ASSERT_EQ(shell(run + "-- stand_in_load 0.5 400 1"), 0) << err;
+  ASSERT_EQ(shell(run + "-n load -- stand_in_load 0.5 400 1"), 0) << err;
   const Record record = exported();
   ASSERT_EQ(record.rows.size(), 2) << "the third board is not visible";
   const Json& loaded = record.rows[1];
@@ -31,6 +31,7 @@ TEST_F(RunCommand, ChargesEachVisibleBoardWithItsOwnEnergy) {
   EXPECT_GT(loaded["trace"].size(), 3);
   EXPECT_EQ(loaded["idle_state"], "no context");
   EXPECT_EQ(loaded["trusted"], true);
+  EXPECT_EQ(loaded["label"], "load");
   EXPECT_EQ(out, "");
   EXPECT_THAT(err, HasSubstr("Stand-in GPU"));
 }
@@ -63,6 +64,7 @@ TEST_F(RunCommand, ALostGpuCostsTheEnergyButNotTheRun) {
 TEST_F(RunCommand, RefusesBeforeStartingTheProgram) {
   expect_refusal("tensorjoule run --export no/folder.json -- touch ran", 2, "cannot write");
   expect_refusal("CUDA_VISIBLE_DEVICES= tensorjoule run -- touch ran", 3, "no GPU");
+  expect_refusal("tensorjoule run echo -- touch ran", 2, "not expected");
   expect_refusal("tensorjoule run", 2, "COMMAND");
   expect_refusal(run + "-- 'touch ran'", 2, "cannot run");
   settings = "no_counter=1";

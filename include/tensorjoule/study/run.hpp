@@ -12,6 +12,8 @@ namespace tj {
 struct RunOptions {
   /// The program and its arguments, which no shell reads.
   std::vector<std::string> command;
+  /// Names the rows, so that `check` can match them when the command has changed.
+  std::string label;
   /// Gets the record. Under a launcher "{rank}" stands for the rank; a name without it gains
   /// ".rankN" before its extension.
   std::filesystem::path export_path;
