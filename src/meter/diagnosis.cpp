@@ -60,8 +60,9 @@ Finding read_finding(double period, const Log& log) {
 
 Finding agreement_finding(double watts, const Telemetry& telemetry) {
   if (!telemetry.sampled_power_watts) {
-    return judged({.check = "agreement", .text = "the driver gives no instant power to compare"},
-                  Health::warning, "update the driver to have the counter cross-checked");
+    return judged({.check = "agreement", .text = "there is no steady instant power to compare"},
+                  Health::warning,
+                  "let the card go idle, or update the driver, to have the counter cross-checked");
   }
   const double sampled = *telemetry.sampled_power_watts;
   const double factor = std::max(watts / sampled, sampled / watts);
@@ -140,7 +141,8 @@ std::vector<std::vector<Finding>> diagnose(std::span<const std::shared_ptr<Senso
       const std::vector<Tick> ticks = samplers[i]->await_ticks(from, seconds, 2 * kFewestIdleTicks);
       const Log log = samplers[i]->log();
       const double period = samplers[i]->period();
-      const Telemetry telemetry = telemetry_of(log.statuses, [&](double at) { return at > from; });
+      const Telemetry telemetry = telemetry_of(
+          log.statuses, [&](double at) { return at > from; }, kFewestIdleTicks);
       findings[i].insert(
           findings[i].end(),
           {period_finding(period, log), read_finding(period, log),

@@ -84,7 +84,8 @@ std::vector<Measurement> summarise(const Observations& seen) {
 }
 
 Telemetry telemetry_of(std::span<const TimedStatus> statuses,
-                       const std::function<bool(double)>& inside) {
+                       const std::function<bool(double)>& inside,
+                       std::size_t fewest_power_samples) {
   std::vector<Status> chosen;
   std::uint64_t reasons = 0;
   for (const auto& [seconds, status] : statuses) {
@@ -92,17 +93,22 @@ Telemetry telemetry_of(std::span<const TimedStatus> statuses,
     chosen.push_back(status);
     reasons |= status.throttle_reasons;
   }
-  const auto mean_of = [&](std::optional<double> Status::*field) -> std::optional<double> {
+  const auto known = [&](std::optional<double> Status::*field) {
     std::vector<double> values;
     for (const Status& status : chosen) {
       if (const std::optional<double>& value = status.*field) values.push_back(*value);
     }
+    return values;
+  };
+  const auto mean_of = [&](std::optional<double> Status::*field) {
+    const std::vector<double> values = known(field);
     return values.empty() ? std::nullopt : std::optional(mean(values));
   };
-  // A handful of instants says little about the mean power.
-  constexpr std::size_t kFewestPowerSamples = 8;
-  return {.sampled_power_watts =
-              chosen.size() < kFewestPowerSamples ? std::nullopt : mean_of(&Status::power_watts),
+  // A handful of instants, or instants of a bursty load, say little about the mean power.
+  const std::vector<double> watts = known(&Status::power_watts);
+  const bool telling =
+      watts.size() >= fewest_power_samples && error_of_mean(watts).half_width() < 0.1 * mean(watts);
+  return {.sampled_power_watts = telling ? std::optional(mean(watts)) : std::nullopt,
           .sm_clock_mhz = mean_of(&Status::sm_clock_mhz),
           .utilisation_percent = mean_of(&Status::utilisation_percent),
           .temperature_celsius = mean_of(&Status::temperature_celsius),

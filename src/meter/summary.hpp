@@ -25,7 +25,8 @@ std::vector<Measurement> summarise(const Observations& seen);
 
 /// The means of the statuses for which `inside` holds, given their time.
 Telemetry telemetry_of(std::span<const TimedStatus> statuses,
-                       const std::function<bool(double)>& inside);
+                       const std::function<bool(double)>& inside,
+                       std::size_t fewest_power_samples = 30);
 
 /// The uncertainty of the windows' mean power, which all trials share and so do not show.
 Uncertainty idle_uncertainty(std::span<const IdleWindow> windows);

@@ -67,6 +67,7 @@ RunResult study_run(const RunOptions& options) {
   for (const auto& sensor : boards.sensors) watches.emplace_back(sensor, clock);
   const double quiet_from = clock.now() + pauses.cooldown_seconds;
   std::vector<meter::Rest> before;
+  before.reserve(watches.size());
   for (meter::Watch& watch : watches) before.push_back(watch.rest(quiet_from, pauses.idle_seconds));
 
   RunResult result{.record = run_record(watches.front().board(), launch)};

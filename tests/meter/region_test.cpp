@@ -54,6 +54,11 @@ TEST(Region, TheTraceShowsThePhasesAndAddsUp) {
   EXPECT_NEAR(joules, energy.joules, 1e-6);
 }
 
+TEST(Region, BurstsAreNotHeldAgainstSamplesOfThePower) {
+  EXPECT_FALSE(region_of({.sensor_gain = 0.6}, {{4, 500}}).trusted);
+  EXPECT_TRUE(region_of({.sensor_gain = 0.6}, {{3.5, 0}, {0.5, 500}}).trusted);
+}
+
 TEST(Region, SaysThatTinyWorkCannotBeResolved) {
   const RegionMeasurement region = region_of({}, {{.seconds = 2e-5}});
   EXPECT_FALSE(region.energy);
