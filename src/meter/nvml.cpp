@@ -43,9 +43,10 @@ void* load_nvml_library() {
   return library;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared
 #define TJ_NVML_FUNCTION(name) \
   NvmlFunction<decltype(::name)> name { library, #name }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Nvml {
   void* library = load_nvml_library();
