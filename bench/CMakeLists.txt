@@ -1,4 +1,6 @@
 if(TENSORJOULE_HAS_CUDA)
-  add_executable(meter_bench meter_bench.cpp)
-  target_link_libraries(meter_bench PRIVATE tensorjoule)
+  foreach(program meter_bench tiling_sweep)
+    add_executable(${program} ${program}.cpp)
+    target_link_libraries(${program} PRIVATE tensorjoule)
+  endforeach()
 endif()

@@ -58,3 +58,11 @@ function(tensorjoule_tests name)
   target_link_libraries(${name}_tests PRIVATE ${arg_USES} ${arg_LINKS} tj_test_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST)
 endfunction()
+
+# Where warnings are errors, so are register spills and serialised wgmma in these targets' kernels.
+function(tensorjoule_check_kernels)
+  if(TENSORJOULE_WERROR)
+    set(launcher ${PROJECT_SOURCE_DIR}/cmake/check-kernels ${CMAKE_CUDA_COMPILER_LAUNCHER})
+    set_target_properties(${ARGN} PROPERTIES CUDA_COMPILER_LAUNCHER "${launcher}")
+  endif()
+endfunction()

@@ -16,3 +16,5 @@ set_target_properties(tj_wgmma_kernels PROPERTIES CUDA_ARCHITECTURES OFF UNITY_B
 target_compile_options(tj_wgmma_kernels PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 target_link_libraries(tj_wgmma_kernels PRIVATE tj_gpu Boost::headers)
 target_sources(tj_gemm PRIVATE $<TARGET_OBJECTS:tj_wgmma_kernels>)
+
+tensorjoule_check_kernels(tj_gemm tj_wgmma_kernels)

@@ -55,7 +55,9 @@ void Gemm::run(const GemmOperands& operands, Stream stream) const {
 const GemmProblem& Gemm::problem() const { return state_->launcher.plan().problem; }
 std::size_t Gemm::workspace_bytes() const { return state_->launcher.plan().workspace_bytes; }
 int Gemm::launches() const { return plan::count_launches(state_->launcher.plan()); }
-std::int64_t Gemm::physical_macs() const { return plan::count_physical_macs(state_->launcher.plan()); }
+std::int64_t Gemm::physical_macs() const {
+  return plan::count_physical_macs(state_->launcher.plan());
+}
 std::string Gemm::description() const { return plan::describe(state_->launcher.plan()); }
 
 }  // namespace tj

@@ -12,7 +12,8 @@ namespace tj::gemm {
 namespace {
 
 template <int... kMaths>
-gpu::Kernel any_wgmma_kernel(plan::Math math, plan::Tile tile, std::integer_sequence<int, kMaths...> /*maths*/) {
+gpu::Kernel any_wgmma_kernel(plan::Math math, plan::Tile tile,
+                             std::integer_sequence<int, kMaths...> /*maths*/) {
   constexpr std::array kFinders{wgmma_kernel<static_cast<plan::Math>(kMaths)>...};
   return kFinders.at(static_cast<int>(math))(tile);
 }
@@ -65,6 +66,12 @@ EpilogueParams partial_epilogue(const plan::GemmPlan& plan, const plan::Scratch&
           .n = static_cast<int>(round_up(plan.problem.shape.n, 4)),
           .output = integers ? Format::int32 : Format::fp32,
           .arithmetic = integers ? Arithmetic::int32 : Arithmetic::fp32};
+}
+
+bool is_plain(const EpilogueParams& e, plan::Math math) {
+  const bool converts = plan::sums_integers(math) && e.arithmetic == Arithmetic::fp32;
+  return !converts && !e.scaled && e.bias == nullptr && e.column_scale == nullptr &&
+         e.row_terms == nullptr;
 }
 
 }  // namespace
@@ -125,17 +132,22 @@ Lines Launcher::prepare_operand(Side side, const GemmOperands& operands, Stream 
 
   if (operand.repacked) {
     const RepackParams params{lines, in_workspace(operands, operand.repacked),
-                              operand.repacked->stride, k};
+                              operand.repacked->stride, k, side == Side::b && plan_.a.repacked};
     gpu::launch(repack_kernel(problem.format, operand.along_k),
                 helper_grid(operand.lines * params.destination_stride / kRepackThreadBytes, card_),
                 &params, stream);
     lines = {params.destination, params.destination_stride, lines.count};
   }
   if (operand.split) {
-    const SplitParams params{lines, k, side == Side::a, plan_.split,
+    const SplitParams params{lines,
+                             k,
+                             side == Side::a,
+                             plan_.split,
                              in_workspace(operands, operand.split),
+                             operand.split->stride,
                              in_workspace<int>(operands, operand.terms)};
-    gpu::launch(split_kernel(), helper_grid(operand.lines * kHelperThreads, card_), &params, stream);
+    gpu::launch(split_kernel(), helper_grid(operand.lines * kHelperThreads, card_), &params,
+                stream);
     lines = {params.destination, operand.split->stride, lines.count};
   } else if (operand.terms) {
     const bool adds_k = problem.bit_product == BitProduct::plus_minus && side == Side::a;
@@ -159,18 +171,26 @@ void Launcher::multiply(const Lines& a, const Lines& b, const EpilogueParams& ep
   }
 
   const plan::SplitLayout& split = plan_.split;
+  const plan::Box a_box = plan::operand_box(plan_.a, tile.m, cluster.n);
+  const plan::Box b_box = plan::operand_box(plan_.b, tile.n, cluster.m);
   WgmmaParams params{
-      .a = operand_map(a, plan_.a.transposed(), tile.m, cluster.n),
-      .b = operand_map(b, plan_.b.transposed(), tile.n, cluster.m),
+      .a = operand_map(a, plan_.a.transposed(), a_box.rows),
+      .b = operand_map(b, plan_.b.transposed(), b_box.rows),
       .epilogue = epilogue,
       .schedule = schedule,
       .cluster = cluster,
-      .tuning = plan_.tuning,
+      .a_box_rows = a_box.rows,
+      .b_box_rows = b_box.rows,
+      .stage_bytes = (a_box.lines + b_box.lines) * plan::kBlockBytes,
       .result_bits = bits(epilogue.output),
-      .bf16_blocks = static_cast<int>(split.bf16_corrections ? 2 * split.correction_bytes / plan::kBlockBytes : 0),
+      .correction_blocks = static_cast<int>(2 * split.correction_bytes / plan::kBlockBytes),
+      .bf16_corrections = split.bf16_corrections,
       .a_transposed = plan_.a.transposed(),
       .b_transposed = plan_.b.transposed(),
-      .tma_store = plan::stores_by_tma(plan_, plan_.tiling)};
+      .tma_store = plan::stores_by_tma(plan_, plan_.tiling),
+      .streaming = storage_bytes(epilogue.output, std::int64_t{epilogue.m} * epilogue.n) >
+                   card_.l2_bytes / 2,
+      .plain = is_plain(epilogue, plan_.math)};
   if (params.tma_store) {
     params.c = gpu::make_tensor_map({.data = epilogue.c,
                                      .row_bytes = storage_bytes(epilogue.output, epilogue.n),
@@ -179,11 +199,13 @@ void Launcher::multiply(const Lines& a, const Lines& b, const EpilogueParams& ep
                                      .matrices = schedule.splits,
                                      .box_rows = plan::kChunkRows});
   }
-  gpu::launch(main_kernel_, grid, &params, stream);
+  for (; params.end_item < schedule.items(); params.first_item = params.end_item) {
+    params.end_item += std::min(plan::items_per_launch(plan_), schedule.items() - params.end_item);
+    gpu::launch(main_kernel_, grid, &params, stream);
+  }
 }
 
-// Each of the blocks that share an operand fetches an equal part of its box.
-CUtensorMap Launcher::operand_map(const Lines& lines, bool transposed, int tile_lines, int sharers) const {
+CUtensorMap Launcher::operand_map(const Lines& lines, bool transposed, int box_rows) const {
   const int element_bytes = plan::tma_element_bytes(plan_.math);
   // TMA rounds what it loads as TF32; the tensor core would truncate it.
   const CUtensorMapDataType type = element_bytes == 4   ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
@@ -196,8 +218,7 @@ CUtensorMap Launcher::operand_map(const Lines& lines, bool transposed, int tile_
        .row_bytes = transposed ? std::int64_t{lines.count} * element_bytes : plan_.k_bytes,
        .stride = lines.stride,
        .rows = transposed ? plan_.problem.shape.k : lines.count,
-       .box_rows = (transposed ? plan::kBlockBytes / element_bytes : tile_lines) / sharers,
-       .promotion = plan_.tuning.promotion});
+       .box_rows = box_rows});
 }
 
 }  // namespace tj::gemm

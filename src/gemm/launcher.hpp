@@ -27,8 +27,9 @@ class Launcher {
   enum class Side : std::uint8_t { a, b };
 
   Lines prepare_operand(Side side, const GemmOperands& operands, Stream stream) const;
-  void multiply(const Lines& a, const Lines& b, const EpilogueParams& epilogue, Stream stream) const;
-  [[nodiscard]] CUtensorMap operand_map(const Lines& lines, bool transposed, int tile_lines, int sharers) const;
+  void multiply(const Lines& a, const Lines& b, const EpilogueParams& epilogue,
+                Stream stream) const;
+  [[nodiscard]] CUtensorMap operand_map(const Lines& lines, bool transposed, int box_rows) const;
 
   plan::GemmPlan plan_;
   plan::Card card_;

@@ -14,15 +14,19 @@ void pack(const UnpackedMatrix& source, Format packed_format, void* packed,
       source.format != Format::bf16 && source.format != Format::fp32) {
     refuse("cannot pack from {}; use int8, fp16, bf16 or fp32", name(source.format));
   }
-  if (std::min(source.rows, source.columns) < 0 || std::max(source.rows, source.columns) > kMaxDimension) {
-    refuse("cannot pack {}x{} values: each size must be from 0 to {}", source.rows, source.columns, kMaxDimension);
+  if (std::min(source.rows, source.columns) < 0 ||
+      std::max(source.rows, source.columns) > kMaxDimension) {
+    refuse("cannot pack {}x{} values: each size must be from 0 to {}", source.rows, source.columns,
+           kMaxDimension);
   }
   const auto stride_bytes = [&](const char* what, Format format, std::int64_t stride) {
-    return storage_bytes(format, plan::resolved_stride(what, format, source.rows, source.columns, stride));
+    return storage_bytes(format,
+                         plan::resolved_stride(what, format, source.rows, source.columns, stride));
   };
   const gemm::PackParams params{
       .source = {static_cast<const std::byte*>(source.data),
-                 stride_bytes("the source", source.format, source.stride), static_cast<int>(source.rows)},
+                 stride_bytes("the source", source.format, source.stride),
+                 static_cast<int>(source.rows)},
       .columns = static_cast<int>(source.columns),
       .bits = bits(packed_format),
       .destination = static_cast<std::byte*>(packed),
@@ -32,7 +36,8 @@ void pack(const UnpackedMatrix& source, Format packed_format, void* packed,
   gpu::require_pointer(source.data, bits(source.format) / 8, "the source");
   gpu::require_pointer(packed, 1, "the packed matrix");
   const std::int64_t bytes = source.rows * storage_bytes(packed_format, source.columns);
-  gpu::launch(gemm::pack_kernel(source.format), gemm::helper_grid(bytes, gemm::current_card()), &params, stream);
+  gpu::launch(gemm::pack_kernel(source.format), gemm::helper_grid(bytes, gemm::current_card()),
+              &params, stream);
 }
 
 }  // namespace tj

@@ -7,7 +7,8 @@
 namespace tj::gpu {
 namespace {
 
-cudaError_t try_launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
+cudaError_t try_launch(const Kernel& kernel, const Grid& grid, const void* params,
+                       cudaStream_t stream) {
   std::array<cudaLaunchAttribute, 3> attributes{};
   unsigned count = 0;
   const auto add = [&](cudaLaunchAttributeID id) -> cudaLaunchAttributeValue& {
@@ -44,7 +45,8 @@ void launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStre
   check(try_launch(kernel, grid, params, stream), "launching a kernel");
 }
 
-bool launch_if_it_fits(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream) {
+bool launch_if_it_fits(const Kernel& kernel, const Grid& grid, const void* params,
+                       cudaStream_t stream) {
   const cudaError_t status = try_launch(kernel, grid, params, stream);
   if (status == cudaErrorCooperativeLaunchTooLarge) {
     cudaGetLastError();

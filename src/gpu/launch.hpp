@@ -32,6 +32,7 @@ void prepare(const Kernel& kernel);
 void launch(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream);
 
 /// False, instead of an error, where a cooperative grid can never run all at once.
-bool launch_if_it_fits(const Kernel& kernel, const Grid& grid, const void* params, cudaStream_t stream);
+bool launch_if_it_fits(const Kernel& kernel, const Grid& grid, const void* params,
+                       cudaStream_t stream);
 
 }  // namespace tj::gpu

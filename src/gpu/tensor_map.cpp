@@ -36,11 +36,10 @@ CUtensorMap make_tensor_map(const TensorView& view) {
   constexpr std::array<cuuint32_t, 3> kEveryElement{1, 1, 1};
 
   CUtensorMap map{};
-  const CUresult status =
-      encode(&map, view.type, sizes.size(), const_cast<void*>(view.data), sizes.data(),
-             strides.data(), box.data(), kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-             CU_TENSOR_MAP_SWIZZLE_128B, static_cast<CUtensorMapL2promotion>(view.promotion),
-             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult status = encode(
+      &map, view.type, sizes.size(), const_cast<void*>(view.data), sizes.data(), strides.data(),
+      box.data(), kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     refuse("TMA cannot address {} rows of {} bytes, {} apart, at {} (driver error {})", view.rows,
            view.row_bytes, view.stride, view.data, static_cast<int>(status));

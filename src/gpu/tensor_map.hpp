@@ -17,7 +17,6 @@ struct TensorView {
   std::int64_t rows = 0;
   std::int64_t matrices = 1;
   int box_rows = 0;
-  int promotion = 2;
 };
 
 /// Pure host arithmetic, cheap enough for every launch.

@@ -58,9 +58,10 @@ GemmKernel choose_kernel(const GemmPlan& plan, GemmKernel wanted, const Card& ca
   }
   if (hopper && wanted != GemmKernel::mma_sync) return GemmKernel::wgmma;
   if (!transposes(plan.math) && !sums_integers(plan.math) && plan.math != Math::tf32) {
-    refuse("{} needs the wgmma kernel, on a Hopper card; mma.sync has fp16, bf16, tf32, int8, int4 "
-           "and b1",
-           name(plan.problem.format));
+    refuse(
+        "{} needs the wgmma kernel, on a Hopper card; mma.sync has fp16, bf16, tf32, int8, int4 "
+        "and b1",
+        name(plan.problem.format));
   }
   return GemmKernel::mma_sync;
 }
@@ -170,9 +171,30 @@ bool stores_by_tma(const GemmPlan& plan, const Tiling& tiling) {
          storage_bytes(output, tiling.tile.n) % kBlockBytes == 0;
 }
 
+// TMA is slow to fill in rows past the edge, so a short operand gets a short box. The rest of the
+// stage then holds rubbish, which reaches only sums that are never stored.
+Box operand_box(const OperandPlan& operand, int tile_lines, int sharers) {
+  if (operand.transposed()) return {kBlockBytes / 2 / sharers, tile_lines};
+  constexpr int kSwizzleRows = 8;
+  const auto lines = static_cast<int>(
+      std::min<std::int64_t>(tile_lines, round_up(operand.lines, kSwizzleRows * sharers)));
+  return {lines / sharers, lines};
+}
+
+// Blocks share operands through L2 only while they keep in step. Waiting for memory keeps them so,
+// but promotion sets its own pace, and over a long K they drift apart. A launch lines them up
+// again.
+int items_per_launch(const GemmPlan& plan) {
+  constexpr int kLongK = 256;
+  const Schedule& schedule = plan.tiling.schedule;
+  return promotes(plan.math) && schedule.k_blocks >= kLongK ? schedule.clusters : schedule.items();
+}
+
 int count_launches(const GemmPlan& plan) {
   if (plan.problem.shape.m == 0 || plan.problem.shape.n == 0) return 0;
-  int launches = plan.partials ? 2 : 1;
+  if (plan.k_bytes == 0) return 1;
+  int launches = ceil_div(plan.tiling.schedule.items(), items_per_launch(plan));
+  if (plan.partials) ++launches;
   for (const OperandPlan* operand : {&plan.a, &plan.b}) {
     if (operand->repacked) ++launches;
     if (operand->terms) ++launches;  // splitting writes its terms as it goes
@@ -192,8 +214,8 @@ std::int64_t count_physical_macs(const GemmPlan& plan) {
 std::string describe(const GemmPlan& plan) {
   const auto& [tile, cluster, schedule] = plan.tiling;
   if (schedule.items() == 0) return count_launches(plan) == 0 ? "empty" : "epilogue only";
-  std::string text = fmt::format("{} {}x{}", plan.kernel == GemmKernel::wgmma ? "wgmma" : "mma.sync",
-                                 tile.m, tile.n);
+  std::string text = fmt::format(
+      "{} {}x{}", plan.kernel == GemmKernel::wgmma ? "wgmma" : "mma.sync", tile.m, tile.n);
   if (cluster.size() > 1) text += fmt::format(", cluster {}x{}", cluster.m, cluster.n);
   if (schedule.splits > 1) text += fmt::format(", split-K {}", schedule.splits);
   if (plan.a.repacked) text += ", A repacked";

@@ -53,8 +53,6 @@ struct SplitLayout {
   std::int64_t leading_bytes = 0;
 };
 
-struct Tuning { int alternate_k = 0, a_hint = 0, b_hint = 0, c_hint = 0, promotion = 2; };
-
 struct GemmPlan {
   GemmProblem problem;  ///< resolved
   Format output = Format::fp32;
@@ -65,7 +63,6 @@ struct GemmPlan {
   OperandPlan b;
   SplitLayout split;
   Tiling tiling;
-  Tuning tuning;
   /// Raw sums, [splits, m, stride], when K is split.
   std::optional<Scratch> partials;
   std::int64_t workspace_bytes = 0;
@@ -77,6 +74,18 @@ GemmPlan plan_gemm(const GemmProblem& problem, const GemmOptions& options, const
 /// Whether the wgmma kernel's results leave by TMA, which cannot add beta·C, clip a row inside 16
 /// bytes, or write less than a chunk's width.
 bool stores_by_tma(const GemmPlan& plan, const Tiling& tiling);
+
+/// What TMA brings of one operand to each stage.
+struct Box {
+  int rows =
+      0;  ///< fetched by each of the blocks that share it: lines or, transposed, elements of K
+  int lines = 0;  ///< in the stage, from all of them
+};
+
+Box operand_box(const OperandPlan& operand, int tile_lines, int sharers);
+
+/// The most items of the schedule that one launch of the wgmma kernel takes.
+int items_per_launch(const GemmPlan& plan);
 
 int count_launches(const GemmPlan& plan);
 std::int64_t count_physical_macs(const GemmPlan& plan);

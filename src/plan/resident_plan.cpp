@@ -15,7 +15,8 @@ struct Residence {
   std::int64_t bytes = 0;
 
   // An SM runs its slices one after another. Those of one layer are wanted at the same moment, and
-  // those of neighbouring layers nearly so, as groups of rows follow each other through the network.
+  // those of neighbouring layers nearly so, as groups of rows follow each other through the
+  // network.
   [[nodiscard]] double contention(int layer) const {
     double total = 0;
     for (const Slice& slice : slices) total += std::pow(8.0, -std::abs(slice.layer - layer));
@@ -25,8 +26,10 @@ struct Residence {
 
 }  // namespace
 
-std::int64_t slice_weight_bytes(std::int64_t inputs, int element_bytes) {
-  return round_up(inputs * element_bytes, kSpanBytes) * kSliceOutputs;
+std::int64_t padded_hidden_width(std::int64_t width) { return round_up(width, kWideSlice); }
+
+std::int64_t slice_input_bytes(std::int64_t inputs, int layer, int element_bytes) {
+  return round_up((layer == 0 ? inputs : padded_hidden_width(inputs)) * element_bytes, kSpanBytes);
 }
 
 std::optional<std::vector<std::vector<Slice>>> place_slices(const ResidentProblem& problem) {
@@ -37,10 +40,15 @@ std::optional<std::vector<std::vector<Slice>>> place_slices(const ResidentProble
 
   std::vector<Residence> sms(problem.sms);
   for (const int layer : largest_first) {
-    const std::int64_t bytes =
-        slice_weight_bytes(widths[layer], problem.element_bytes) + problem.slice_overhead_bytes;
-    const auto is_full = [&](const Residence& sm) { return sm.bytes + bytes > problem.bytes_per_sm; };
-    for (int output = 0; output < widths[layer + 1]; output += kSliceOutputs) {
+    const std::int64_t input_bytes = slice_input_bytes(widths[layer], layer, problem.element_bytes);
+    if (input_bytes > max_slice_input_bytes(problem.slice_outputs)) return std::nullopt;
+    const std::int64_t bytes = input_bytes * problem.slice_outputs + problem.slice_overhead_bytes;
+    const bool last = layer + 1 == std::ssize(largest_first);
+    const std::int64_t outputs = last ? widths.back() : padded_hidden_width(widths[layer + 1]);
+    const auto is_full = [&](const Residence& sm) {
+      return sm.bytes + bytes > problem.bytes_per_sm;
+    };
+    for (int output = 0; output < outputs; output += problem.slice_outputs) {
       const auto best = std::ranges::min_element(sms, {}, [&](const Residence& sm) {
         return std::pair(is_full(sm), sm.contention(layer));
       });

@@ -11,6 +11,7 @@ struct Work {
   int split = 0;
   int first_block = 0;
   int blocks = 0;
+  bool backwards = false;  ///< from the last of the blocks to the first
 };
 
 /// The order in which clusters take work; cluster c does items c, c + clusters, and so on. It is
@@ -26,6 +27,8 @@ struct Schedule {
   int splits = 1;
   int band = 1;
   int clusters = 1;
+  /// Every other wave runs K backwards, and so starts on what the last one left in L2.
+  bool alternates = false;
 
   [[nodiscard]] constexpr int items() const { return patches_m * patches_n * splits; }
 
@@ -43,7 +46,8 @@ struct Schedule {
             .patch_n = band_index % 2 == 0 ? column : patches_n - 1 - column,
             .split = split,
             .first_block = split * share + std::min(split, longer),
-            .blocks = share + static_cast<int>(split < longer)};
+            .blocks = share + static_cast<int>(split < longer),
+            .backwards = alternates && item / clusters % 2 == 1};
   }
 };
 

@@ -23,7 +23,7 @@ enum class Math : std::uint8_t {
   e5m2_fast,
   int8,
   b1,
-  split  ///< BF16 blocks, then TF32 blocks: see gemm/kernels/split.cu
+  split  ///< corrections, then TF32: see gemm/kernels/split.cu
 };
 
 inline constexpr int kMathCount = static_cast<int>(Math::split) + 1;
@@ -54,14 +54,20 @@ struct Tile {
 
 inline constexpr Tile kMmaSyncTile{128, 128};
 
-inline constexpr auto kWgmmaTiles = std::to_array<Tile>(
-    {{128, 256}, {128, 192}, {192, 128}, {128, 128}, {128, 64}, {64, 128}, {64, 64}});
+inline constexpr auto kWgmmaTiles = std::to_array<Tile>({{128, 256},
+                                                         {192, 192},
+                                                         {128, 192},
+                                                         {192, 128},
+                                                         {128, 128},
+                                                         {64, 192},
+                                                         {128, 64},
+                                                         {64, 128},
+                                                         {64, 64}});
 
-/// FP16, BF16 and INT8 get every size; the rest get three, to keep the build short.
+/// FP16, BF16 and INT8 get every size; the rest get a few, to keep the build short.
 constexpr bool has_wgmma_kernel(Math math, Tile tile) {
   if (tile == Tile{128, 256} || tile == Tile{128, 128} || tile == Tile{64, 64}) return true;
-  if (tile == Tile{192, 128}) return math == Math::e4m3;
-  if (tile == Tile{128, 192} && (math == Math::e4m3 || math == Math::split)) return true;
+  if (tile == Tile{128, 192} && promotes(math)) return true;
   return transposes(math) || math == Math::int8;
 }
 

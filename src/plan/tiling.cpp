@@ -37,11 +37,11 @@ std::vector<Tile> legal_tiles(const GemmPlan& plan, const GemmOptions& options) 
 
 std::vector<Cluster> legal_clusters(const GemmPlan& plan, const GemmOptions& options, int sms) {
   std::vector<Cluster> clusters;
+  // Clusters of four leave SMs idle wherever a GPC has two to spare, so they must be asked for.
+  const int wanted = options.cluster_m == 2 && options.cluster_n == 2 ? 4 : 2;
+  const int largest = plan.kernel == GemmKernel::wgmma ? std::min(sms, wanted) : 1;
   for (const Cluster cluster : {Cluster{1, 1}, Cluster{2, 1}, Cluster{1, 2}, Cluster{2, 2}}) {
-    // Clusters of four leave SMs idle wherever a GPC has two to spare, so they must be asked for.
-    const bool offered = cluster.size() < 4 || (options.cluster_m == 2 && options.cluster_n == 2);
-    const int largest = plan.kernel == GemmKernel::wgmma ? sms : 1;
-    if (offered && cluster.size() <= largest && allows(options.cluster_m, cluster.m) &&
+    if (cluster.size() <= largest && allows(options.cluster_m, cluster.m) &&
         allows(options.cluster_n, cluster.n)) {
       clusters.push_back(cluster);
     }
@@ -88,7 +88,8 @@ std::vector<Tiling> legal_tilings(const GemmPlan& plan, const GemmOptions& optio
       const Schedule whole{
           .patches_m = static_cast<int>(ceil_div(plan.problem.shape.m, tile.m * cluster.m)),
           .patches_n = static_cast<int>(ceil_div(plan.problem.shape.n, tile.n * cluster.n)),
-          .k_blocks = static_cast<int>(ceil_div(plan.k_bytes, kBlockBytes))};
+          .k_blocks = static_cast<int>(ceil_div(plan.k_bytes, kBlockBytes)),
+          .alternates = plan.kernel == GemmKernel::wgmma && plan.math != Math::split};
       const int capacity = sms / cluster.size();
       for (const int splits : legal_splits(options, whole, capacity)) {
         if (std::int64_t{whole.items()} * splits > std::numeric_limits<int>::max() - capacity) {
@@ -105,8 +106,9 @@ std::vector<Tiling> legal_tilings(const GemmPlan& plan, const GemmOptions& optio
 }
 
 Tiling choose_tiling(const GemmPlan& plan, const GemmOptions& options, const Card& card) {
-  return std::ranges::min(legal_tilings(plan, options, card), {},
-                          [&](const Tiling& tiling) { return modelled_cycles(plan, tiling); });
+  return std::ranges::min(legal_tilings(plan, options, card), {}, [&](const Tiling& tiling) {
+    return modelled_cycles(plan, tiling, card);
+  });
 }
 
 }  // namespace tj::plan

@@ -1,17 +1,104 @@
+// Constants are in SM cycles and bytes, and were fitted to bench/tiling_sweep's timings on an H100.
+
 #include "plan/tiling_cost.hpp"
+
+#include <cmath>
+#include <initializer_list>
 
 #include "core/integers.hpp"
 
 namespace tj::plan {
+namespace {
 
-double modelled_cycles(const GemmPlan& plan, const Tiling& tiling) {
+constexpr double kLaunchCycles = 2500;
+constexpr double kClusterLaunchCycles = 2000;
+constexpr double kTileCycles = 550;   // draining and restarting the tensor cores
+constexpr double kBlockCycles = 165;  // the least that a turn of the main loop takes
+constexpr double kReductionCycles = 3750;
+
+constexpr double kLoadBytesPerCycle = 64;    // from L2, shared by the two SMs of a TPC
+constexpr double kStoreBytesPerCycle = 35;   // from an SM, by TMA
+constexpr double kElementStoreSlowdown = 4;  // and without it
+constexpr double kHbmBytesPerCycle = 2450;
+constexpr double kReductionBytesPerCycle = 775;
+
+// At the power cap time is energy: loads cost time even where they are hidden, and idle SMs lend
+// part of their power to the busy ones.
+constexpr double kCyclesPerLoadedByte = 0.004;
+constexpr double kIdleSmReturn = 0.21;
+
+// Limits that overlap, though never perfectly.
+double overlapped(std::initializer_list<double> limits) {
+  double sum = 0;
+  for (const double limit : limits) sum += limit * limit * limit * limit;
+  return std::sqrt(std::sqrt(sum));
+}
+
+double real(std::int64_t count) { return static_cast<double>(count); }
+
+// A line that does not start on 128 bytes takes two requests for each block of K.
+double requests_per_line(const OperandPlan& operand) {
+  const bool aligned = operand.repacked || operand.split || operand.stride % kBlockBytes == 0;
+  return aligned ? 1 : 1.6;
+}
+
+double cycles_per_block(const GemmPlan& plan, const Tiling& tiling, const Card& card) {
   const auto& [tile, cluster, schedule] = tiling;
+  const double a_lines = operand_box(plan.a, tile.m, cluster.n).lines;
+  const double b_lines = operand_box(plan.b, tile.n, cluster.m).lines;
+
+  double tensor_cores = tile.m * tile.n / 32.0;
+  if (tile.m == 64) tensor_cores *= 1.11;  // a lone warpgroup leaves gaps
+  if (promotes(plan.math) && plan.math != Math::split && tile.n == 256)
+    tensor_cores *= 1.06;  // two passes
+
+  // Each warpgroup reads its 64 lines of A and all of B.
+  const double shared_memory = 1.09 * (tile.m / 64.0) * (64 + tile.n) + 0.33 * (a_lines + b_lines);
+
+  // Neighbouring blocks want the same lines of B, and the GPU merges their requests unasked.
+  const double b_sharers = cluster.m == 1 && plan.a.lines > tile.m ? 3.3 : cluster.m;
+  const double lines = a_lines / cluster.n * requests_per_line(plan.a) +
+                       b_lines / b_sharers * requests_per_line(plan.b);
+  const bool tpc_to_itself = schedule.clusters * cluster.size() <= card.sm_count / 2;
+  const double loads = lines * kBlockBytes / kLoadBytesPerCycle / (tpc_to_itself ? 1.85 : 1);
+  return overlapped({tensor_cores, shared_memory, loads, kBlockCycles});
+}
+
+// Nothing, where repeated calls find everything in L2.
+double hbm_cycles(const GemmPlan& plan, const Card& card) {
+  const double bytes = real(plan.a.lines + plan.b.lines) * real(plan.k_bytes) +
+                       real(storage_bytes(plan.output, plan.a.lines * plan.b.lines));
+  return bytes > 0.7 * real(card.l2_bytes) ? bytes / kHbmBytesPerCycle : 0;
+}
+
+}  // namespace
+
+double modelled_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& card) {
+  const auto& [tile, cluster, schedule] = tiling;
+  const double m = real(plan.a.lines);
+  const double n = real(plan.b.lines);
   const double waves = ceil_div(schedule.items(), schedule.clusters);
   const double blocks = ceil_div(schedule.k_blocks, schedule.splits);
-  const double l2 = (1.0 * tile.m / cluster.n + 1.0 * tile.n / cluster.m) * kBlockBytes;
-  const double block = std::max(tile.m * tile.n / 32.0, (tile.m + tile.n) * 2.5) + l2 / 200;
-  const double reduce = schedule.splits == 1 ? 0 : 4000 + 1.0 * plan.a.lines * plan.b.lines * schedule.splits / 300;
-  return waves * (blocks * block * (tile.m == 192 ? 1.1 : 1) + 600) + reduce + (cluster.size() > 1 ? 500 : 0);
+  const double tiles_per_sm = real(schedule.items()) * cluster.size() / card.sm_count;
+
+  // TMA stores run under the next tile, so only the last is seen, unless they are the slower part.
+  const double result_bytes = schedule.splits > 1 ? 4 : bits(plan.output) / 8.0;
+  const double store = std::min<double>(tile.m, m) * std::min<double>(tile.n, n) * result_bytes /
+                       kStoreBytesPerCycle;
+  const double multiply = blocks * cycles_per_block(plan, tiling, card) + kTileCycles;
+  double busy = stores_by_tma(plan, tiling)
+                    ? (waves - 1) * std::max(multiply, store) + multiply + store
+                    : waves * (multiply + store * kElementStoreSlowdown);
+  busy *= 1 - kIdleSmReturn * (1 - tiles_per_sm / waves);
+
+  const int fetched_lines = operand_box(plan.a, tile.m, cluster.n).lines / cluster.n +
+                            operand_box(plan.b, tile.n, cluster.m).lines / cluster.m;
+  double cycles = kLaunchCycles + overlapped({busy, hbm_cycles(plan, card)}) +
+                  kCyclesPerLoadedByte * tiles_per_sm * blocks * fetched_lines * kBlockBytes;
+  if (cluster.size() > 1) cycles += kClusterLaunchCycles;
+  if (schedule.splits > 1)
+    cycles += kReductionCycles + m * n * schedule.splits * 4 / kReductionBytesPerCycle;
+  return cycles;
 }
 
 }  // namespace tj::plan

@@ -18,104 +18,152 @@ __device__ inline std::uint32_t add_sums(std::uint32_t a, std::uint32_t b) {
   return kIntegerSums ? a + b : as_bits(__fadd_rn(as_float(a), as_float(b)));
 }
 
-/// A row or column: the thread's first, plus a constant that folds into the instruction.
-struct Index {
-  int first;
-  int offset = 0;
-};
-
-/// Tiles overhang C, and so overhang the vectors that go with its rows and columns.
-template <class T>
-__device__ inline T load_within(const T* values, Index index, int count) {
-  return index.offset < count - index.first ? __ldg(values + index.first + index.offset) : T{};
-}
-
 /// NaN stays NaN.
 template <class T>
 __device__ inline T relu(T value) {
   return value < 0 ? T{0} : value;
 }
 
+/// Rounds to nearest even, and saturates.
+__device__ inline std::int8_t round_to_int8(float value) {
+  return static_cast<std::int8_t>(ptx::pack_int8(__float2int_rn(value), 0, 0));
+}
+
+/// ldexpf without its branches, for any exponent that two FP32 values can bring.
+__device__ inline float times_power_of_two(float value, int exponent) {
+  return static_cast<float>(value * __hiloint2double((1023 + exponent) << 20, 0));
+}
+
 __device__ inline float tensor_scale(const EpilogueParams& e) {
   return e.a_scale != nullptr ? e.alpha * __ldg(e.a_scale) * __ldg(e.b_scale) : e.alpha;
 }
 
-/// The steps before beta and ReLU. `for_each` calls its argument with (value, row, column) for each
-/// value that the thread holds; the tests are outside it, so a step that is off costs nothing.
-/// Terms are compiled only where `kTerms` says that they can occur.
-template <bool kIntegerSums, bool kTerms, class ForEach>
-__device__ __forceinline__ void scale_and_bias(const EpilogueParams& e, ForEach for_each) {
+/// The epilogue's vectors with a value per column.
+enum class ColumnVector : std::uint8_t { bias, scale, terms };
+inline constexpr int kColumnVectors = 3;
+
+__device__ inline const std::uint32_t* column_vector(const EpilogueParams& e, ColumnVector which) {
+  if (which == ColumnVector::bias) return e.bias;
+  if (which == ColumnVector::scale) return reinterpret_cast<const std::uint32_t*>(e.column_scale);
+  return reinterpret_cast<const std::uint32_t*>(e.column_terms);
+}
+
+/// The steps before beta and ReLU, on all the values that a thread holds. The tests are outside the
+/// loops, so a step that is off costs nothing, and terms are compiled only where `kTerms` allows.
+///
+/// `values.each(step)` calls step(value), and `values.each(vector, step)` calls step(value, the
+/// vector's entry for its column, its row).
+template <bool kIntegerSums, bool kTerms, class Values>
+__device__ __forceinline__ void scale_and_bias(const EpilogueParams& e, const Values& values) {
   if (kTerms && e.row_terms != nullptr) {
-    for_each([&](std::uint32_t& value, Index row, Index column) {
-      const std::uint32_t term = static_cast<std::uint32_t>(load_within(e.row_terms, row, e.m)) +
-                                 load_within(e.column_terms, column, e.n);
+    values.each(ColumnVector::terms, [&](std::uint32_t& value, std::uint32_t term, int row) {
+      term += __ldg(e.row_terms + min(row, e.m - 1));
       value = kIntegerSums ? value * e.sum_factor + term
-                           : as_bits(ldexpf(as_float(value), static_cast<int>(term)));
+                           : as_bits(times_power_of_two(as_float(value), static_cast<int>(term)));
     });
   }
-  const auto add_bias = [&](std::uint32_t& value, Index, Index column) {
-    value = add_sums<kIntegerSums>(value, load_within(e.bias, column, e.n));
+  const auto add_bias = [](std::uint32_t& value, std::uint32_t bias, int) {
+    value = add_sums<kIntegerSums>(value, bias);
   };
   if constexpr (kIntegerSums) {
-    if (e.bias != nullptr) for_each(add_bias);
+    if (e.bias != nullptr) values.each(ColumnVector::bias, add_bias);
     if (e.arithmetic != Arithmetic::fp32) return;
-    for_each([](std::uint32_t& value, Index, Index) { value = as_bits(static_cast<int>(value)); });
+    values.each([](std::uint32_t& value) { value = as_bits(static_cast<int>(value)); });
   }
   if (e.column_scale != nullptr) {
-    for_each([&, scale = tensor_scale(e)](std::uint32_t& value, Index, Index column) {
-      value = as_bits(as_float(value) * (scale * load_within(e.column_scale, column, e.n)));
-    });
+    values.each(ColumnVector::scale,
+                [scale = tensor_scale(e)](std::uint32_t& value, std::uint32_t factor, int) {
+                  value = as_bits(as_float(value) * (scale * as_float(factor)));
+                });
   } else if (e.scaled) {
-    for_each([scale = tensor_scale(e)](std::uint32_t& value, Index, Index) {
+    values.each([scale = tensor_scale(e)](std::uint32_t& value) {
       value = as_bits(as_float(value) * scale);
     });
   }
-  if (!kIntegerSums && e.bias != nullptr) for_each(add_bias);
+  if (!kIntegerSums && e.bias != nullptr) values.each(ColumnVector::bias, add_bias);
 }
 
-/// The steps after scale_and_bias, for one result inside C, with an ordinary store.
-template <bool kIntegerSums>
-__device__ inline void store_result(const EpilogueParams& e, std::uint32_t value, std::int64_t row,
-                                    int column) {
-  const std::int64_t index = row * e.c_stride + column;
-  const auto finish = [&]<class Result, class Real>(Result* c, Real result, auto round) {
-    if (e.beta != 0) result += static_cast<Real>(e.beta) * static_cast<Real>(c[index]);
-    c[index] = round(e.relu ? relu(result) : result);
-  };
-  const auto saturate = [](int result) { return static_cast<std::int8_t>(ptx::pack_int8(result, 0, 0)); };
-
-  if (kIntegerSums && e.arithmetic == Arithmetic::int32) {
-    const int result = e.relu ? relu(static_cast<int>(value)) : static_cast<int>(value);
-    if (e.output == Format::int8) {
-      reinterpret_cast<std::int8_t*>(e.c)[index] = saturate(result);
-    } else {
-      reinterpret_cast<int*>(e.c)[index] = result;
+/// The steps after scale_and_bias, with ordinary stores, for `count` results in a column of C from
+/// `row` down. `value_at(i)` gives the i-th. Their old values are read `kBatch` at a time.
+template <bool kIntegerSums, int kBatch, class ValueAt>
+__device__ __forceinline__ void store_column(const EpilogueParams& e, std::int64_t row, int column,
+                                             int count, ValueAt value_at) {
+  const auto store = [&]<class Result>(Result* c, auto widen, auto round) {
+    using Real = decltype(widen(0U));
+    c += row * e.c_stride + column;
+#pragma unroll 1
+    for (int first = 0; first < count; first += kBatch, c += kBatch * e.c_stride) {
+      Real results[kBatch];
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) results[i] = widen(value_at(first + i));
+      if (!std::is_integral_v<Real> && e.beta != 0) {
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+          if (first + i < count)
+            results[i] += static_cast<Real>(e.beta) * static_cast<Real>(c[i * e.c_stride]);
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        if (first + i < count) c[i * e.c_stride] = round(e.relu ? relu(results[i]) : results[i]);
+      }
     }
+  };
+  const auto integer = [](std::uint32_t value) { return static_cast<int>(value); };
+  const auto real = [](std::uint32_t value) { return as_float(value); };
+  const auto convert = [](auto result) { return result; };
+
+  if (kIntegerSums && e.output == Format::int8) {
+    // FP32 holds every integer that does not saturate.
+    store(
+        reinterpret_cast<std::int8_t*>(e.c),
+        [&](std::uint32_t value) {
+          return e.arithmetic == Arithmetic::int32 ? static_cast<float>(integer(value))
+                                                   : real(value);
+        },
+        [](float result) { return round_to_int8(result); });
+  } else if (kIntegerSums && e.arithmetic == Arithmetic::int32) {
+    store(reinterpret_cast<int*>(e.c), integer, convert);
   } else if (kIntegerSums && e.arithmetic == Arithmetic::fp64) {
     double scale = e.alpha;
     if (e.a_scale != nullptr) scale = scale * __ldg(e.a_scale) * __ldg(e.b_scale);
     if (e.column_scale != nullptr) scale *= __ldg(e.column_scale + column);
-    finish(reinterpret_cast<int*>(e.c), scale * static_cast<int>(value),
-           [](double result) { return __double2int_rn(result); });
-  } else if (kIntegerSums && e.output == Format::int8) {
-    finish(reinterpret_cast<std::int8_t*>(e.c), as_float(value),
-           [&](float result) { return saturate(__float2int_rn(result)); });
+    store(
+        reinterpret_cast<int*>(e.c), [&](std::uint32_t value) { return scale * integer(value); },
+        [](double result) { return __double2int_rn(result); });
   } else if (e.output == Format::fp16) {
-    finish(reinterpret_cast<__half*>(e.c), as_float(value), [](float x) { return __half(x); });
+    store(reinterpret_cast<__half*>(e.c), real, convert);
   } else if (e.output == Format::bf16) {
-    finish(reinterpret_cast<__nv_bfloat16*>(e.c), as_float(value),
-           [](float x) { return __nv_bfloat16(x); });
+    store(reinterpret_cast<__nv_bfloat16*>(e.c), real, convert);
   } else {
-    finish(reinterpret_cast<float*>(e.c), as_float(value), [](float x) { return x; });
+    store(reinterpret_cast<float*>(e.c), real, convert);
   }
 }
 
-/// The whole epilogue for one sum.
+/// One sum, as scale_and_bias wants it.
+struct SingleValue {
+  const EpilogueParams& e;
+  std::uint32_t& value;
+  int row;
+  int column;
+
+  template <class Step>
+  __device__ void each(Step step) const {
+    step(value);
+  }
+  template <class Step>
+  __device__ void each(ColumnVector which, Step step) const {
+    step(value, __ldg(column_vector(e, which) + column), row);
+  }
+};
+
+/// The whole epilogue for one sum inside C.
 template <bool kIntegerSums>
 __device__ inline void finish_sum(const EpilogueParams& e, std::uint32_t sum, int split, int row,
                                   int column) {
-  scale_and_bias<kIntegerSums, true>(e, [&](auto step) { step(sum, Index{row}, Index{column}); });
-  store_result<kIntegerSums>(e, sum, std::int64_t{split} * e.m + row, column);
+  scale_and_bias<kIntegerSums, true>(e, SingleValue{e, sum, row, column});
+  store_column<kIntegerSums, 1>(e, std::int64_t{split} * e.m + row, column, 1,
+                                [&](int) { return sum; });
 }
 
 }  // namespace tj::gemm

@@ -27,8 +27,8 @@ struct EpilogueParams {
   bool relu = false;
   float alpha = 1;
   float beta = 0;
-  /// First of all, an integer sum becomes sum_factor · sum + row term + column term, and a float sum
-  /// becomes sum · 2^(row term + column term).
+  /// First of all, an integer sum becomes sum_factor · sum + row term + column term, and a float
+  /// sum becomes sum · 2^(row term + column term).
   int sum_factor = 1;
   const int* row_terms = nullptr;
   const int* column_terms = nullptr;
@@ -52,12 +52,19 @@ struct WgmmaParams {
   EpilogueParams epilogue;
   plan::Schedule schedule;
   plan::Cluster cluster;
-  plan::Tuning tuning;
+  int first_item = 0;  ///< this launch's part of the schedule
+  int end_item = 0;
+  int a_box_rows = 0;
+  int b_box_rows = 0;
+  int stage_bytes = 0;  ///< what TMA delivers to a block's stage
   int result_bits = 0;
-  int bf16_blocks = 0;  ///< Math::split: the leading blocks of K that hold BF16
+  int correction_blocks = 0;  ///< Math::split: the first blocks of K, which hold the corrections
+  bool bf16_corrections = false;
   bool a_transposed = false;
   bool b_transposed = false;
   bool tma_store = false;
+  bool streaming = false;  ///< C would not stay in L2, and should not push the operands out
+  bool plain = false;      ///< scale_and_bias has nothing to do
 };
 
 /// A transposed operand is loaded in panels of this many lines, each 128 bytes wide.
@@ -98,6 +105,7 @@ struct RepackParams {
   std::byte* destination = nullptr;
   std::int64_t destination_stride = 0;
   int k = 0;
+  bool independent = false;  ///< of the kernel before it, which prepares the other operand
 };
 
 /// The bytes of `destination` that a thread makes at a time.
@@ -123,6 +131,7 @@ struct SplitParams {
   bool residual_first = false;  ///< true for one operand and false for the other
   plan::SplitLayout layout;
   std::byte* destination = nullptr;
+  std::int64_t destination_stride = 0;
   int* exponents = nullptr;
 };
 

@@ -31,7 +31,8 @@ union Shared {
 
 using WarpSums = std::uint32_t[kWarpRows / 16][kWarpColumns / 8][4];
 
-__device__ void fetch(std::byte* stage, const Lines& lines, int first_line, int block, int k_bytes) {
+__device__ void fetch(std::byte* stage, const Lines& lines, int first_line, int block,
+                      int k_bytes) {
   const int column = threadIdx.x % 8 * 16;
   const int byte = block * plan::kBlockBytes + column;
 #pragma unroll
@@ -68,10 +69,12 @@ __device__ void multiply(WarpSums& sums, const Stage& stage, int first_row, int 
 #pragma unroll
     for (int i = 0; i < kWarpRows / 16; ++i) {
       std::uint32_t a[4];
-      load_fragment<kMath>(a, stage.a + ptx::swizzled(first_row + i * 16 + lane % 16, byte + lane / 16 * 16));
+      load_fragment<kMath>(
+          a, stage.a + ptx::swizzled(first_row + i * 16 + lane % 16, byte + lane / 16 * 16));
 #pragma unroll
       for (int j = 0; j < kWarpColumns / 8; ++j) {
-        ptx::mma_sync<OperandType<kMath>>(sums[i][j], a, b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
+        ptx::mma_sync<OperandType<kMath>>(sums[i][j], a, b[j / 2][j % 2 * 2],
+                                          b[j / 2][j % 2 * 2 + 1]);
       }
     }
   }
@@ -108,7 +111,8 @@ __device__ void compute_tile(const MmaSyncParams& params, const plan::Work& work
   for (int i = 0; i < kWarpRows / 8; ++i) {
 #pragma unroll
     for (int j = 0; j < kWarpColumns / 8; ++j) {
-      std::uint32_t* pair = &shared.sums[warp_row + i * 8 + lane / 4][warp_column + j * 8 + lane % 4 * 2];
+      std::uint32_t* pair =
+          &shared.sums[warp_row + i * 8 + lane / 4][warp_column + j * 8 + lane % 4 * 2];
       pair[0] = sums[i / 2][j][i % 2 * 2];
       pair[1] = sums[i / 2][j][i % 2 * 2 + 1];
     }
@@ -126,11 +130,13 @@ __device__ void compute_tile(const MmaSyncParams& params, const plan::Work& work
 }
 
 template <plan::Math kMath>
-__global__ void __launch_bounds__(kThreads, 1) mma_sync_gemm(const __grid_constant__ MmaSyncParams params) {
+__global__ void __launch_bounds__(kThreads, 1)
+    mma_sync_gemm(const __grid_constant__ MmaSyncParams params) {
   extern __shared__ __align__(128) std::byte shared_bytes[];
   ptx::await_previous_kernel();
   for (int item = blockIdx.x; item < params.schedule.items(); item += params.schedule.clusters) {
-    compute_tile<kMath>(params, params.schedule.work(item), *reinterpret_cast<Shared*>(shared_bytes));
+    compute_tile<kMath>(params, params.schedule.work(item),
+                        *reinterpret_cast<Shared*>(shared_bytes));
   }
 }
 

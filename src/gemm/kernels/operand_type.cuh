@@ -11,8 +11,8 @@ namespace tj::gemm {
 template <plan::Math kMath>
 using OperandType =
     std::tuple_element_t<static_cast<int>(kMath),
-                         std::tuple<ptx::Fp16, ptx::Bf16, ptx::Tf32, ptx::E4m3, ptx::E5m2, ptx::E4m3,
-                                    ptx::E5m2, ptx::Int8, ptx::B1, ptx::Tf32>>;
+                         std::tuple<ptx::Fp16, ptx::Bf16, ptx::Tf32, ptx::E4m3, ptx::E5m2,
+                                    ptx::E4m3, ptx::E5m2, ptx::Int8, ptx::B1, ptx::Tf32>>;
 
 /// The bytes of K that one tensor-core instruction consumes.
 inline constexpr int kStepBytes = 32;

@@ -14,14 +14,16 @@ __global__ void pack_rows(const __grid_constant__ PackParams params) {
   for_each_job<1>(params.source.count * bytes, [&](std::int64_t job) {
     const std::int64_t row = job / bytes;
     const std::int64_t first = job % bytes * per_byte;
-    const auto* values = reinterpret_cast<const Source*>(params.source.data + row * params.source.stride);
+    const auto* values =
+        reinterpret_cast<const Source*>(params.source.data + row * params.source.stride);
     unsigned packed = 0;
     for (int i = 0; i < per_byte && first + i < params.columns; ++i) {
       const auto x = static_cast<float>(values[first + i]);
       const int code = params.bits == 1 ? x > 0 : max(-8, min(__float2int_rn(x), 7)) & 0xF;
       packed |= code << i * params.bits;
     }
-    params.destination[row * params.destination_stride + job % bytes] = static_cast<std::byte>(packed);
+    params.destination[row * params.destination_stride + job % bytes] =
+        static_cast<std::byte>(packed);
   });
 }
 

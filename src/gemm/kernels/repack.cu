@@ -44,31 +44,35 @@ __global__ void copy_lines(const __grid_constant__ RepackParams params) {
   constexpr int kElements = 128 / kWideBits<kBits>;
   constexpr int kSourceWords = kElements * kBits / 32;
   const std::int64_t pieces = ceil_div(params.k, kElements);
-  for_each_job<1>(params.source.count * pieces, [&](std::int64_t job) {
-    const std::int64_t line = job / pieces;
-    const std::int64_t piece = job % pieces;
-    const std::int64_t first = piece * kElements;
-    const std::byte* source = params.source.data + line * params.source.stride;
+  for_each_job<1>(
+      params.source.count * pieces,
+      [&](std::int64_t job) {
+        const std::int64_t line = job / pieces;
+        const std::int64_t piece = job % pieces;
+        const std::int64_t first = piece * kElements;
+        const std::byte* source = params.source.data + line * params.source.stride;
 
-    std::uint32_t words[4] = {};
-    if (piece > 0 && first + kElements + 32 / kBits <= params.k) {
-      std::uint32_t packed[kSourceWords];
-      load_unaligned(packed, source + piece * kSourceWords * 4);
+        std::uint32_t words[4] = {};
+        if (piece > 0 && first + kElements + 32 / kBits <= params.k) {
+          std::uint32_t packed[kSourceWords];
+          load_unaligned(packed, source + piece * kSourceWords * 4);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        words[i] = kBits == 4 ? widen_int4(packed[i / 2] >> i % 2 * 16) : packed[i % kSourceWords];
-      }
-    } else {
+          for (int i = 0; i < 4; ++i) {
+            words[i] =
+                kBits == 4 ? widen_int4(packed[i / 2] >> i % 2 * 16) : packed[i % kSourceWords];
+          }
+        } else {
 #pragma unroll
-      for (int i = 0; i < kElements; ++i) {
-        if (first + i >= params.k) continue;
-        words[i / (kElements / 4)] |= load_element<kBits>(source, first + i)
-                                      << i % (kElements / 4) * kWideBits<kBits>;
-      }
-    }
-    reinterpret_cast<uint4*>(params.destination + line * params.destination_stride)[piece] = {
-        words[0], words[1], words[2], words[3]};
-  });
+          for (int i = 0; i < kElements; ++i) {
+            if (first + i >= params.k) continue;
+            words[i / (kElements / 4)] |= load_element<kBits>(source, first + i)
+                                          << i % (kElements / 4) * kWideBits<kBits>;
+          }
+        }
+        reinterpret_cast<uint4*>(params.destination + line * params.destination_stride)[piece] = {
+            words[0], words[1], words[2], words[3]};
+      },
+      params.independent);
 }
 
 // A block turns 32 lines by 128 destination bytes. Lanes run along the lines to read and along K to
@@ -83,28 +87,34 @@ __global__ void transpose_lines(const __grid_constant__ RepackParams params) {
   const int warp = threadIdx.x / 32;
   const std::int64_t groups = ceil_div(params.source.count, 32);
 
-  for_each_job<kHelperThreads>(groups * ceil_div(params.k, 32 * kPerWord), [&](std::int64_t job) {
-    const std::int64_t first_line = job % groups * 32;
-    const std::int64_t first_word = job / groups * 32;
+  for_each_job<kHelperThreads>(
+      groups * ceil_div(params.k, 32 * kPerWord),
+      [&](std::int64_t job) {
+        const std::int64_t first_line = job % groups * 32;
+        const std::int64_t first_word = job / groups * 32;
 #pragma unroll
-    for (int pass = 0; pass < 32; pass += kWarps) {
-      std::uint32_t word = 0;
+        for (int pass = 0; pass < 32; pass += kWarps) {
+          std::uint32_t word = 0;
 #pragma unroll
-      for (int i = 0; i < kPerWord; ++i) {
-        const std::int64_t k = (first_word + pass + warp) * kPerWord + i;
-        if (k >= params.k || first_line + lane >= params.source.count) continue;
-        word |= load_element<kBits>(params.source.data + k * params.source.stride, first_line + lane)
-                << i * kWideBits<kBits>;
-      }
-      square[lane][pass + warp] = word;
-    }
-    __syncthreads();
-    for (int line = warp; line < 32 && first_line + line < params.source.count; line += kWarps) {
-      std::byte* destination = params.destination + (first_line + line) * params.destination_stride;
-      reinterpret_cast<std::uint32_t*>(destination)[first_word + lane] = square[line][lane];
-    }
-    __syncthreads();
-  });
+          for (int i = 0; i < kPerWord; ++i) {
+            const std::int64_t k = (first_word + pass + warp) * kPerWord + i;
+            if (k >= params.k || first_line + lane >= params.source.count) continue;
+            word |= load_element<kBits>(params.source.data + k * params.source.stride,
+                                        first_line + lane)
+                    << i * kWideBits<kBits>;
+          }
+          square[lane][pass + warp] = word;
+        }
+        __syncthreads();
+        for (int line = warp; line < 32 && first_line + line < params.source.count;
+             line += kWarps) {
+          std::byte* destination =
+              params.destination + (first_line + line) * params.destination_stride;
+          reinterpret_cast<std::uint32_t*>(destination)[first_word + lane] = square[line][lane];
+        }
+        __syncthreads();
+      },
+      params.independent);
 }
 
 template <int kBits>

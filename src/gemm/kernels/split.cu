@@ -7,8 +7,8 @@
 // The idea of correcting a tensor-core product this way is Ootomo and Yokota's (arXiv 2203.03341).
 
 #include <cuda_bf16.h>
-#include <cub/block/block_reduce.cuh>
 
+#include "gemm/kernels/epilogue.cuh"
 #include "gemm/kernels/grid_stride.cuh"
 #include "gpu/ptx/convert.cuh"
 
@@ -37,9 +37,7 @@ __device__ Quad load_quad(const float* line, int first, int k) {
 }
 
 __device__ int scaling_exponent(const float* line, int k) {
-  using Reduce = cub::BlockReduce<float, kHelperThreads>;
-  __shared__ Reduce::TempStorage storage;
-  __shared__ int exponent;
+  __shared__ unsigned largest_of_warp[kHelperThreads / 32];
   float largest = 0;
 #pragma unroll 4
   for (int first = threadIdx.x * 4; first < k; first += kHelperThreads * 4) {
@@ -47,18 +45,20 @@ __device__ int scaling_exponent(const float* line, int k) {
       if (isfinite(x)) largest = fmaxf(largest, fabsf(x));
     }
   }
-  largest = Reduce(storage).Reduce(largest, [](float a, float b) { return fmaxf(a, b); });
-  if (threadIdx.x == 0) exponent = largest == 0 ? 0 : kLargestExponent - ilogbf(largest);
+  // Floats that are not negative order as their bits do.
+  const unsigned in_warp = __reduce_max_sync(~0U, as_bits(largest));
+  if (threadIdx.x % 32 == 0) largest_of_warp[threadIdx.x / 32] = in_warp;
   __syncthreads();
-  const int result = exponent;
+  for (const unsigned bits : largest_of_warp) largest = fmaxf(largest, as_float(bits));
   __syncthreads();
-  return result;
+  return largest == 0 ? 0 : kLargestExponent - ilogbf(largest);
 }
 
 __device__ float to_tf32(float x) { return __uint_as_float(ptx::round_to_tf32(x)); }
 
 // Segments are padded to whole blocks of K, and the padding must be zeros.
-__device__ void store_quad(std::byte* segment, std::int64_t bytes, bool bf16, int first, const Quad& quad) {
+__device__ void store_quad(std::byte* segment, std::int64_t bytes, bool bf16, int first,
+                           const Quad& quad) {
   const float* x = quad.values;
   if (std::int64_t{first} * (bf16 ? 2 : 4) >= bytes) return;
   if (bf16) {
@@ -68,21 +68,24 @@ __device__ void store_quad(std::byte* segment, std::int64_t bytes, bool bf16, in
     reinterpret_cast<Pairs*>(segment)[first / 4] = {__floats2bfloat162_rn(x[0], x[1]),
                                                     __floats2bfloat162_rn(x[2], x[3])};
   } else {
-    reinterpret_cast<float4*>(segment)[first / 4] = {to_tf32(x[0]), to_tf32(x[1]), to_tf32(x[2]), to_tf32(x[3])};
+    reinterpret_cast<float4*>(segment)[first / 4] = {to_tf32(x[0]), to_tf32(x[1]), to_tf32(x[2]),
+                                                     to_tf32(x[3])};
   }
 }
 
-__global__ void __launch_bounds__(kHelperThreads) split_lines(const __grid_constant__ SplitParams params) {
+__global__ void __launch_bounds__(kHelperThreads)
+    split_lines(const __grid_constant__ SplitParams params) {
   const bool bf16 = params.layout.bf16_corrections;
   const std::int64_t correction_bytes = params.layout.correction_bytes;
   const std::int64_t leading_bytes = params.layout.leading_bytes;
   const int padded_k = static_cast<int>(correction_bytes / (bf16 ? 2 : 4));
   for_each_job<kHelperThreads>(params.source.count, [&](std::int64_t index) {
-    const auto* line = reinterpret_cast<const float*>(params.source.data + index * params.source.stride);
+    const auto* line =
+        reinterpret_cast<const float*>(params.source.data + index * params.source.stride);
     const int exponent = scaling_exponent(line, params.k);
     if (threadIdx.x == 0) params.exponents[index] = -exponent;
 
-    std::byte* segments = params.destination + index * (2 * correction_bytes + leading_bytes);
+    std::byte* segments = params.destination + index * params.destination_stride;
 #pragma unroll 2
     for (int first = threadIdx.x * 4; first < padded_k; first += kHelperThreads * 4) {
       Quad whole = load_quad(line, first, params.k);
@@ -91,13 +94,14 @@ __global__ void __launch_bounds__(kHelperThreads) split_lines(const __grid_const
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         // Infinity and NaN take part in the leading product alone: ∞·0 would spoil a correction.
-        const float x = ldexpf(whole.values[i], exponent);
+        const float x = times_power_of_two(whole.values[i], exponent);
         whole.values[i] = isnan(x) ? nanf("") : x;
         partner.values[i] = isfinite(x) ? x : 0;
         low.values[i] = isfinite(x) ? x - to_tf32(x) : 0;
       }
       store_quad(segments, correction_bytes, bf16, first, params.residual_first ? low : partner);
-      store_quad(segments + correction_bytes, correction_bytes, bf16, first, params.residual_first ? partner : low);
+      store_quad(segments + correction_bytes, correction_bytes, bf16, first,
+                 params.residual_first ? partner : low);
       store_quad(segments + 2 * correction_bytes, leading_bytes, false, first, whole);
     }
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-// Launch overlap and register budgets.
+// Launch overlap, register budgets and the ways in which a block's threads meet.
 
 namespace tj::ptx {
 
@@ -23,6 +23,18 @@ __device__ inline void grow_warpgroup_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kRegisters));
 }
 
+/// A numbered barrier of `kThreads` threads in whole warps, some of which wait and some of which
+/// only arrive. __syncthreads uses number 0.
+template <int kThreads>
+__device__ inline void sync_at(int barrier) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(kThreads) : "memory");
+}
+
+template <int kThreads>
+__device__ inline void arrive_at(int barrier) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "n"(kThreads) : "memory");
+}
+
 /// True in one lane of a converged warp, the same one each time. Unlike a test of the lane's
 /// index, it tells the compiler that what follows can use the uniform registers.
 __device__ inline bool elect_one() {
@@ -30,13 +42,6 @@ __device__ inline bool elect_one() {
   asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
                : "=r"(elected));
   return elected != 0;
-}
-
-/// `value`, hidden from the optimiser, which would otherwise keep everything derived from it in
-/// registers between uses.
-__device__ inline int opaque(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
 }
 
 }  // namespace tj::ptx

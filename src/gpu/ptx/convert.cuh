@@ -11,6 +11,13 @@ __device__ inline std::uint32_t pack_int8(int low, int high, std::uint32_t above
   return packed;
 }
 
+/// 0xFF in each byte that is negative, and 0 in the others.
+__device__ inline std::uint32_t negative_bytes(std::uint32_t word) {
+  std::uint32_t mask;
+  asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(mask) : "r"(word));
+  return mask;
+}
+
 /// Rounds to the nearest TF32 value, ties away from zero.
 __device__ inline std::uint32_t round_to_tf32(float value) {
   std::uint32_t rounded;

@@ -25,10 +25,10 @@ __device__ inline void load_matrices(std::uint32_t (&words)[4], const void* row)
 }
 
 __device__ inline void store_matrices(void* row, const std::uint32_t* words) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
-                   shared_address(row)),
-               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
-               : "memory");
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
+      "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+      : "memory");
 }
 
 /// Starts copying `bytes` (0 to 16) to shared memory, and zeros in place of the rest of the 16.
@@ -38,8 +38,26 @@ __device__ inline void copy_async(void* shared, const void* global, int bytes) {
                : "memory");
 }
 
-__device__ inline void prefetch_to_l1(const void* global) {
-  asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
+/// Reads past L1, where another block's write would never show. Each word is read atomically.
+__device__ inline uint4 load_relaxed(const void* global) {
+  uint4 words;
+  asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "l"(global));
+  return words;
+}
+
+/// cuda::atomic_ref would make a compare-and-swap loop of the 16-bit form.
+__device__ inline void store_relaxed(void* global, std::uint16_t value) {
+  asm volatile("st.relaxed.gpu.global.b16 [%0], %1;" ::"l"(global), "h"(value));
+}
+
+__device__ inline void store_relaxed(void* global, std::uint32_t value) {
+  asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(global), "r"(value));
+}
+
+__device__ inline void prefetch_to_l2(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
 }  // namespace tj::ptx

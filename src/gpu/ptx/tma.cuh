@@ -1,6 +1,6 @@
 #pragma once
 
-// Box copies through the maps of gpu/tensor_map.hpp. cuda::ptx's forms take no cache policy.
+// Box copies through the maps of gpu/tensor_map.hpp.
 
 #include <cuda.h>
 
@@ -10,47 +10,40 @@
 
 namespace tj::ptx {
 
-__device__ inline std::uint64_t l2_policy(int hint) {
-  std::uint64_t policy;
-  if (hint == 1) asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  else if (hint == 2) asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
-  else if (hint == 3) asm("createpolicy.fractional.L2::evict_last.L2::evict_first.b64 %0, 0.5;" : "=l"(policy));
-  else asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
-  return policy;
-}
-
 __device__ inline void prefetch_tensor_map(const CUtensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
 }
 
 /// Loads a box to the same shared address, counted on the same barrier, in each block of the
-/// cluster that `blocks` has a bit for; 0 means this block alone.
+/// cluster that `blocks` has a bit for; 0 means this block alone. It takes no cache hint on
+/// purpose: an explicit evict_normal is far slower when many SMs want the same lines.
 __device__ inline void load_box(void* shared, const CUtensorMap& map, int column, int row,
-                                Barrier& barrier, std::uint16_t blocks, std::uint64_t policy) {
+                                Barrier& barrier, std::uint16_t blocks) {
+  using cuda::ptx::space_cluster;
+  using cuda::ptx::space_global;
   if (blocks == 0) {
-    asm volatile(
-        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-        " [%0], [%1, {%2, %3, 0}], [%4], %5;" ::"r"(shared_address(shared)),
-        "l"(&map), "r"(column), "r"(row), "r"(shared_address(&barrier)), "l"(policy)
-        : "memory");
+    cuda::ptx::cp_async_bulk_tensor(space_cluster, space_global, shared, &map, {column, row, 0},
+                                    &barrier.state);
   } else {
-    asm volatile(
-        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, 0}], [%4], %5, %6;" ::"r"(
-            shared_address(shared)),
-        "l"(&map), "r"(column), "r"(row), "r"(shared_address(&barrier)), "h"(blocks), "l"(policy)
-        : "memory");
+    cuda::ptx::cp_async_bulk_tensor(space_cluster, space_global, shared, &map, {column, row, 0},
+                                    &barrier.state, blocks);
   }
 }
 
-/// Stores a box, as a bulk group of its own.
+/// Stores a box, as a bulk group of its own. L2 evicts a `streaming` one first.
 __device__ inline void store_box(const CUtensorMap& map, int column, int row, int matrix,
-                                 const void* shared, std::uint64_t policy) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint"
-      " [%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
-      "r"(column), "r"(row), "r"(matrix), "r"(shared_address(shared)), "l"(policy)
-      : "memory");
+                                 const void* shared, bool streaming) {
+  if (streaming) {
+    asm volatile(
+        "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;"
+        "  cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint"
+        "  [%0, {%1, %2, %3}], [%4], policy; }" ::"l"(&map),
+        "r"(column), "r"(row), "r"(matrix), "r"(shared_address(shared))
+        : "memory");
+  } else {
+    cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_global, cuda::ptx::space_shared, &map,
+                                    {column, row, matrix}, shared);
+  }
   cuda::ptx::cp_async_bulk_commit_group();
 }
 

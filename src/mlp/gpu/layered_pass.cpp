@@ -14,7 +14,8 @@
 namespace tj::mlp {
 namespace {
 
-// Below this many rows a layer takes less time than launching it does, so launches come from a graph.
+// Below this many rows a layer takes less time than launching it does, so launches come from a
+// graph.
 constexpr std::int64_t kGraphBelowRows = 2048;
 // A graph takes about 10 µs a node to build, so long passes replay a short one.
 constexpr std::int64_t kGraphBatches = 64;
@@ -44,7 +45,8 @@ DeviceLayer upload_layer(const Network& network, std::size_t index) {
   std::vector<std::byte> weights(storage_bytes(format, n * stride));
   const std::int64_t row_bytes = storage_bytes(format, layer.inputs);
   for (std::int64_t row = 0; row < layer.outputs; ++row) {
-    std::copy_n(&layer.weights[row * row_bytes], row_bytes, &weights[storage_bytes(format, row * stride)]);
+    std::copy_n(&layer.weights[row * row_bytes], row_bytes,
+                &weights[storage_bytes(format, row * stride)]);
   }
   return {.problem = {.shape = {0, n, layer.inputs},
                       .format = format,
@@ -56,15 +58,18 @@ DeviceLayer upload_layer(const Network& network, std::size_t index) {
                                    .bias = !layer.bias.empty() || !layer.integer_bias.empty(),
                                    .relu = !last || network.relu_on_outputs}},
           .weights = gpu::Buffer::copy_of(weights),
-          .bias = is_integer(format) ? upload_padded(layer.integer_bias, n) : upload_padded(layer.bias, n),
+          .bias = is_integer(format) ? upload_padded(layer.integer_bias, n)
+                                     : upload_padded(layer.bias, n),
           .scales = upload_padded(layer.scales, n)};
 }
 
 class LayeredPass final : public ForwardPass {
  public:
-  explicit LayeredPass(const PassProblem& problem) : examples_(problem.examples), batch_(problem.batch) {
+  explicit LayeredPass(const PassProblem& problem)
+      : examples_(problem.examples), batch_(problem.batch) {
     const Network& network = problem.network;
-    for (std::size_t i = 0; i < network.layers.size(); ++i) layers_.push_back(upload_layer(network, i));
+    for (std::size_t i = 0; i < network.layers.size(); ++i)
+      layers_.push_back(upload_layer(network, i));
     input_row_bytes_ = storage_bytes(network.format, network.layers.front().inputs);
     output_row_bytes_ = storage_bytes(output_format(network), network.layers.back().outputs);
 
@@ -74,29 +79,34 @@ class LayeredPass final : public ForwardPass {
     if (batch_ < kGraphBelowRows && examples_ / batch_ > 1) build_graph();
   }
 
-  // The graph works on buffers of the plan's own, so that it serves any part of any caller's arrays.
+  // The graph works on buffers of the plan's own, so that it serves any part of any caller's
+  // arrays.
   void enqueue(const std::byte* inputs, std::byte* outputs, Stream stream) override {
     std::int64_t row = 0;
     if (graph_ && !gpu::is_capturing(stream)) {
       for (; row + graph_rows_ <= examples_; row += graph_rows_) {
         copy(graph_inputs_.data(), inputs + row * input_row_bytes_, graph_inputs_.bytes(), stream);
         graph_->launch(stream);
-        copy(outputs + row * output_row_bytes_, graph_outputs_.data(), graph_outputs_.bytes(), stream);
+        copy(outputs + row * output_row_bytes_, graph_outputs_.data(), graph_outputs_.bytes(),
+             stream);
       }
     }
-    launch_batches(inputs + row * input_row_bytes_, outputs + row * output_row_bytes_, examples_ - row, stream);
+    launch_batches(inputs + row * input_row_bytes_, outputs + row * output_row_bytes_,
+                   examples_ - row, stream);
   }
 
   [[nodiscard]] PassFacts facts() const override {
-    PassFacts facts{.kernel = MlpKernel::layered,
-                    .device_bytes = hidden_[0].bytes() + hidden_[1].bytes() + workspace_.bytes() +
-                                    graph_inputs_.bytes() + graph_outputs_.bytes(),
-                    .description = fmt::format("fused GEMMs{}, the first {}", graph_ ? " in a graph" : "",
-                                               plan::describe(whole_batch_.front().plan()))};
+    PassFacts facts{
+        .kernel = MlpKernel::layered,
+        .device_bytes = hidden_[0].bytes() + hidden_[1].bytes() + workspace_.bytes() +
+                        graph_inputs_.bytes() + graph_outputs_.bytes(),
+        .description = fmt::format("fused GEMMs{}, the first {}", graph_ ? " in a graph" : "",
+                                   plan::describe(whole_batch_.front().plan()))};
     for (const DeviceLayer& layer : layers_) {
       facts.device_bytes += layer.weights.bytes() + layer.bias.bytes() + layer.scales.bytes();
     }
-    for (const auto& [gemms, times] : {std::pair{&whole_batch_, examples_ / batch_}, std::pair{&short_batch_, std::int64_t{1}}}) {
+    for (const auto& [gemms, times] : {std::pair{&whole_batch_, examples_ / batch_},
+                                       std::pair{&short_batch_, std::int64_t{1}}}) {
       for (const gemm::Launcher& gemm : *gemms) {
         facts.launches += times * plan::count_launches(gemm.plan());
         facts.physical_macs += times * plan::count_physical_macs(gemm.plan());
@@ -107,19 +117,19 @@ class LayeredPass final : public ForwardPass {
 
  private:
   static void copy(std::byte* to, const std::byte* from, std::size_t bytes, Stream stream) {
-    gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream), "copying a network's rows");
+    gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream),
+               "copying a network's rows");
   }
 
   // A batch's rows lose their 16-byte alignment only where the stride has too, and then the planner
   // does not rely on it.
-  [[nodiscard]] std::vector<gemm::Launcher> plan_batch(std::int64_t rows, const plan::Card& card) const {
+  [[nodiscard]] std::vector<gemm::Launcher> plan_batch(std::int64_t rows,
+                                                       const plan::Card& card) const {
     std::vector<gemm::Launcher> gemms;
     for (const DeviceLayer& layer : layers_) {
       GemmProblem problem = layer.problem;
       problem.shape.m = rows;
-      GemmOptions options;
-      if (auto* e = getenv("TJ_TILE")) if (problem.shape.n > 64) sscanf(e, "%d %d %d %d", &options.tile_m, &options.tile_n, &options.cluster_m, &options.cluster_n);
-      gemms.emplace_back(plan::plan_gemm(problem, options, card), card);
+      gemms.emplace_back(plan::plan_gemm(problem, {}, card), card);
     }
     return gemms;
   }
@@ -129,10 +139,12 @@ class LayeredPass final : public ForwardPass {
     for (std::size_t i = 0; i + 1 < layers_.size(); ++i) {
       strides.at(i % 2) = std::max(strides.at(i % 2), layers_[i].problem.c_stride);
     }
-    hidden_ = {gpu::Buffer(storage_bytes(format, batch_ * strides[0])), gpu::Buffer(storage_bytes(format, batch_ * strides[1]))};
+    hidden_ = {gpu::Buffer(storage_bytes(format, batch_ * strides[0])),
+               gpu::Buffer(storage_bytes(format, batch_ * strides[1]))};
     std::int64_t workspace = 0;
     for (const auto* gemms : {&whole_batch_, &short_batch_}) {
-      for (const gemm::Launcher& gemm : *gemms) workspace = std::max(workspace, gemm.plan().workspace_bytes);
+      for (const gemm::Launcher& gemm : *gemms)
+        workspace = std::max(workspace, gemm.plan().workspace_bytes);
     }
     workspace_ = gpu::Buffer(workspace);
   }
@@ -141,15 +153,19 @@ class LayeredPass final : public ForwardPass {
     graph_rows_ = std::min(kGraphBatches, examples_ / batch_) * batch_;
     graph_inputs_ = gpu::Buffer(graph_rows_ * input_row_bytes_);
     graph_outputs_ = gpu::Buffer(graph_rows_ * output_row_bytes_);
-    graph_.emplace([&](Stream stream) { launch_batches(graph_inputs_.data(), graph_outputs_.data(), graph_rows_, stream); });
+    graph_.emplace([&](Stream stream) {
+      launch_batches(graph_inputs_.data(), graph_outputs_.data(), graph_rows_, stream);
+    });
   }
 
-  void launch_batches(const std::byte* inputs, std::byte* outputs, std::int64_t rows, Stream stream) const {
+  void launch_batches(const std::byte* inputs, std::byte* outputs, std::int64_t rows,
+                      Stream stream) const {
     for (std::int64_t row = 0; row < rows; row += batch_) {
       const std::vector<gemm::Launcher>& gemms = rows - row < batch_ ? short_batch_ : whole_batch_;
       const std::byte* source = inputs + row * input_row_bytes_;
       for (std::size_t i = 0; i < layers_.size(); ++i) {
-        std::byte* destination = i + 1 == layers_.size() ? outputs + row * output_row_bytes_ : hidden_.at(i % 2).data();
+        std::byte* destination =
+            i + 1 == layers_.size() ? outputs + row * output_row_bytes_ : hidden_.at(i % 2).data();
         gemms[i].enqueue({.a = source,
                           .b = layers_[i].weights.data(),
                           .c = destination,

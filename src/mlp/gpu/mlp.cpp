@@ -19,9 +19,10 @@ std::unique_ptr<mlp::ForwardPass> choose_pass(const mlp::PassProblem& problem, M
     if (auto pass = mlp::make_persistent_pass(problem)) return pass;
   }
   if (wanted == MlpKernel::persistent) {
-    refuse("the persistent kernel needs a batch of at most {} and weights that fit in the shared "
-           "memory of {} SMs running at once; use the automatic or layered kernel",
-           plan::kMaxResidentBatch, problem.card.sm_count);
+    refuse(
+        "the persistent kernel needs a batch of at most {} and weights that fit in the shared "
+        "memory of {} SMs running at once; use the automatic or layered kernel",
+        plan::kMaxResidentBatch, problem.card.sm_count);
   }
   return mlp::make_layered_pass(problem);
 }
@@ -33,13 +34,16 @@ struct Mlp::State {
   mlp::PassFacts facts = pass->facts();
 };
 
-Mlp::Mlp(const Network& network, std::int64_t examples, std::int64_t batch, const MlpOptions& options) {
+Mlp::Mlp(const Network& network, std::int64_t examples, std::int64_t batch,
+         const MlpOptions& options) {
   validate(network);
   if (std::min(examples, batch) < 1 || std::max(examples, batch) > kMaxDimension) {
-    refuse("{} examples in batches of {}: each must be from 1 to {}", examples, batch, kMaxDimension);
+    refuse("{} examples in batches of {}: each must be from 1 to {}", examples, batch,
+           kMaxDimension);
   }
   const plan::Card card = gemm::current_card().limited_to(options.sm_limit);
-  state_ = std::make_unique<State>(State{choose_pass({network, examples, std::min(batch, examples), card}, options.kernel)});
+  state_ = std::make_unique<State>(
+      State{choose_pass({network, examples, std::min(batch, examples), card}, options.kernel)});
 }
 
 Mlp::Mlp(Mlp&&) noexcept = default;
@@ -49,7 +53,8 @@ Mlp::~Mlp() = default;
 void Mlp::run(const void* inputs, void* outputs, Stream stream) {
   gpu::require_pointer(inputs, 16, "the network's inputs");
   gpu::require_pointer(outputs, 16, "the network's outputs");
-  state_->pass->enqueue(static_cast<const std::byte*>(inputs), static_cast<std::byte*>(outputs), stream);
+  state_->pass->enqueue(static_cast<const std::byte*>(inputs), static_cast<std::byte*>(outputs),
+                        stream);
 }
 
 MlpKernel Mlp::kernel() const { return state_->facts.kernel; }

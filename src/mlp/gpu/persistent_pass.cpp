@@ -13,48 +13,53 @@
 namespace tj::mlp {
 namespace {
 
-using Placement = std::vector<std::vector<plan::Slice>>;
+struct Placement {
+  int slice_outputs;
+  std::vector<std::vector<plan::Slice>> blocks;
+};
 
 // The counter of written outputs has a cache line to itself, ahead of the mailboxes.
 constexpr int kCounterBytes = 256;
 
-// One mailbox for each width, the first and last being empty, then one that marks the end.
+// A mailbox for each width. The first and last are not used, and the last marks the end.
 std::vector<Mailbox> lay_out_mailboxes(const PassProblem& problem) {
-  const auto groups = static_cast<int>(ceil_div(problem.batch, plan::kGroupRows));
-  std::vector<Mailbox> mailboxes(1);
-  int offset = kCounterBytes;
+  const auto groups = static_cast<unsigned>(ceil_div(problem.batch, plan::kGroupRows));
+  std::vector<Mailbox> mailboxes{{kCounterBytes, 0}};
   for (const Layer& layer : problem.network.layers) {
-    const bool last = &layer == &problem.network.layers.back();
     const std::int64_t bytes =
-        storage_bytes(problem.network.format, round_up(layer.outputs, plan::kSliceOutputs));
-    mailboxes.push_back({offset, last ? 0 : static_cast<int>(bytes / kPieceRowBytes)});
-    offset += groups * mailboxes.back().pieces * kPieceBytes;
+        storage_bytes(problem.network.format, plan::padded_hidden_width(layer.outputs));
+    mailboxes.push_back({mailboxes.back().start + groups * mailboxes.back().group_bytes(),
+                         static_cast<unsigned>(ceil_div(bytes, kWarpStride))});
   }
   return mailboxes;
 }
 
 // Outputs past the layer's last get zero weights and bias, so they feed zeros to the next layer.
 void append_slice(std::vector<std::byte>& image, const Network& network, const plan::Slice& slice,
-                  const std::vector<Mailbox>& mailboxes) {
+                  int slice_outputs, const std::vector<Mailbox>& mailboxes) {
   const Layer& layer = network.layers[slice.layer];
   const std::int64_t row_bytes = storage_bytes(network.format, layer.inputs);
-  const std::int64_t weight_bytes = plan::slice_weight_bytes(layer.inputs, bits(network.format) / 8);
+  const std::int64_t input_bytes =
+      plan::slice_input_bytes(layer.inputs, slice.layer, bits(network.format) / 8);
+  const std::int64_t weight_bytes = input_bytes * slice_outputs;
   SliceHeader header{.source = mailboxes[slice.layer],
                      .destination = mailboxes[slice.layer + 1],
                      .first_output = slice.first_output,
-                     .spans = static_cast<int>(ceil_div(row_bytes, plan::kSpanBytes)),
+                     .spans = static_cast<int>(input_bytes / plan::kSpanBytes),
                      .bytes = static_cast<int>(sizeof(SliceHeader) + weight_bytes),
-                     .earlier = mailboxes[std::max(0, slice.layer - 1)]};
+                     .first_layer = slice.layer == 0,
+                     .last_layer = &layer == &network.layers.back()};
   image.resize(image.size() + header.bytes);
   std::byte* weights = image.data() + image.size() - weight_bytes;
 
-  for (int i = 0; i < plan::kSliceOutputs && slice.first_output + i < layer.outputs; ++i) {
+  for (int i = 0; i < slice_outputs && slice.first_output + i < layer.outputs; ++i) {
     const int output = slice.first_output + i;
     if (!layer.integer_bias.empty()) header.bias[i] = layer.integer_bias[output];
     if (!layer.bias.empty()) header.bias[i] = std::bit_cast<std::uint32_t>(layer.bias[output]);
     header.scales[i] = layer.scales.empty() ? 1 : layer.scales[output];
     for (std::int64_t byte = 0; byte < row_bytes; byte += 4) {
-      std::memcpy(weights + fragment_word(i, byte / 4) * 4, &layer.weights[output * row_bytes + byte],
+      std::memcpy(weights + fragment_word(slice_outputs, i, byte / 4) * 4,
+                  &layer.weights[output * row_bytes + byte],
                   std::min<std::int64_t>(4, row_bytes - byte));
     }
   }
@@ -64,10 +69,11 @@ void append_slice(std::vector<std::byte>& image, const Network& network, const p
 // Every block's image, padded with zeros to one size that has room for the header that ends a list.
 std::vector<std::byte> build_images(const Network& network, const Placement& placement,
                                     const std::vector<Mailbox>& mailboxes) {
-  std::vector<std::vector<std::byte>> images(placement.size());
+  std::vector<std::vector<std::byte>> images(placement.blocks.size());
   std::size_t size = 0;
-  for (std::size_t block = 0; block < placement.size(); ++block) {
-    for (const plan::Slice& slice : placement[block]) append_slice(images[block], network, slice, mailboxes);
+  for (std::size_t block = 0; block < placement.blocks.size(); ++block) {
+    for (const plan::Slice& slice : placement.blocks[block])
+      append_slice(images[block], network, slice, placement.slice_outputs, mailboxes);
     size = std::max(size, images[block].size() + sizeof(SliceHeader));
   }
   std::vector<std::byte> all(size * images.size());
@@ -77,12 +83,15 @@ std::vector<std::byte> build_images(const Network& network, const Placement& pla
   return all;
 }
 
-std::int64_t count_persistent_macs(const PassProblem& problem) {
-  const Format format = problem.network.format;
+std::int64_t count_persistent_macs(const PassProblem& problem, const Placement& placement) {
+  const int element_bytes = bits(problem.network.format) / 8;
   std::int64_t per_row = 0;
-  for (const Layer& layer : problem.network.layers) {
-    per_row += round_up(layer.outputs, plan::kSliceOutputs) *
-               round_up(layer.inputs, plan::kSpanBytes * 8 / bits(format));
+  for (const auto& block : placement.blocks) {
+    for (const plan::Slice& slice : block) {
+      const std::int64_t inputs = problem.network.layers[slice.layer].inputs;
+      per_row += plan::slice_input_bytes(inputs, slice.layer, element_bytes) / element_bytes *
+                 placement.slice_outputs;
+    }
   }
   return per_row * (problem.examples / problem.batch * round_up(problem.batch, plan::kGroupRows) +
                     round_up(problem.examples % problem.batch, plan::kGroupRows));
@@ -91,16 +100,16 @@ std::int64_t count_persistent_macs(const PassProblem& problem) {
 class PersistentPass final : public ForwardPass {
  public:
   PersistentPass(const PassProblem& problem, const Placement& placement)
-      : kernel_(persistent_kernel(problem.network.format)),
-        grid_{.blocks = static_cast<unsigned>(placement.size()), .cooperative = true},
+      : kernel_(persistent_kernel(problem.network.format, placement.slice_outputs)),
+        grid_{.blocks = static_cast<unsigned>(placement.blocks.size()), .cooperative = true},
         row_bytes_(storage_bytes(problem.network.format, problem.network.layers.front().inputs)),
-        physical_macs_(count_persistent_macs(problem)) {
+        physical_macs_(count_persistent_macs(problem, placement)) {
     const Network& network = problem.network;
     const std::vector<Mailbox> mailboxes = lay_out_mailboxes(problem);
     images_ = gpu::Buffer::copy_of(build_images(network, placement, mailboxes));
-    exchange_ = gpu::Buffer(mailboxes.back().offset);
+    exchange_ = gpu::Buffer(mailboxes.back().start);
     params_ = {.images = images_.data(),
-               .image_bytes = static_cast<int>(images_.bytes() / placement.size()),
+               .image_bytes = static_cast<int>(images_.bytes() / placement.blocks.size()),
                .exchange = exchange_.data(),
                .written = exchange_.data<std::uint32_t>(),
                .input_bytes = static_cast<int>(round_up(row_bytes_, 16)),
@@ -108,8 +117,7 @@ class PersistentPass final : public ForwardPass {
                .fp32_outputs = network.fp32_outputs,
                .relu_on_outputs = network.relu_on_outputs,
                .examples = static_cast<int>(problem.examples),
-               .batch = static_cast<int>(problem.batch),
-               .mode = getenv("TJ_MODE") ? atoi(getenv("TJ_MODE")) : 0};
+               .batch = static_cast<int>(problem.batch)};
     if (params_.input_bytes != row_bytes_) {
       padded_inputs_ = gpu::Buffer(problem.examples * params_.input_bytes);
       padded_inputs_.fill(0);
@@ -135,7 +143,8 @@ class PersistentPass final : public ForwardPass {
                                    row_bytes_, params.examples, cudaMemcpyDeviceToDevice, stream),
                  "padding a network's inputs");
     }
-    gpu::check(cudaMemsetAsync(exchange_.data(), 0, exchange_.bytes(), stream), "clearing a network's flags");
+    gpu::check(cudaMemsetAsync(exchange_.data(), 0, exchange_.bytes(), stream),
+               "clearing a network's flags");
     gpu::launch(kernel_, grid_, &params, stream);
   }
 
@@ -164,16 +173,20 @@ std::unique_ptr<ForwardPass> make_persistent_pass(const PassProblem& problem) {
   if (problem.batch > plan::kMaxResidentBatch) return nullptr;
   const Format format = problem.network.format;
   constexpr int kHeaderBytes = sizeof(SliceHeader);
-  const auto placement = plan::place_slices(
-      {.widths = layer_widths(problem.network),
-       .element_bytes = bits(format) / 8,
-       .sms = problem.card.sm_count,
-       .bytes_per_sm = problem.card.shared_bytes_per_block - persistent_kernel(format).shared_bytes - kHeaderBytes,
-       .slice_overhead_bytes = kHeaderBytes});
-  if (!placement) return nullptr;
-  auto pass = std::make_unique<PersistentPass>(problem, *placement);
-  if (!pass->can_launch()) return nullptr;
-  return pass;
+  for (const int slice_outputs : {plan::kWideSlice, plan::kNarrowSlice}) {
+    const int working_bytes = persistent_kernel(format, slice_outputs).shared_bytes + kHeaderBytes;
+    const auto blocks =
+        plan::place_slices({.widths = layer_widths(problem.network),
+                            .element_bytes = bits(format) / 8,
+                            .slice_outputs = slice_outputs,
+                            .sms = problem.card.sm_count,
+                            .bytes_per_sm = problem.card.shared_bytes_per_block - working_bytes,
+                            .slice_overhead_bytes = kHeaderBytes});
+    if (!blocks) continue;
+    auto pass = std::make_unique<PersistentPass>(problem, Placement{slice_outputs, *blocks});
+    if (pass->can_launch()) return pass;
+  }
+  return nullptr;
 }
 
 }  // namespace tj::mlp

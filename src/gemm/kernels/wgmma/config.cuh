@@ -52,7 +52,7 @@ struct TileJob {
   int column;
   int split;
   int blocks;
-  int bf16_blocks;  ///< Math::split: how many of the blocks, the first ones, hold BF16
+  int correction_blocks;  ///< Math::split: how many of the blocks, the first ones, hold corrections
 };
 
 template <class Config>

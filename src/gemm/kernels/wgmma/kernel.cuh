@@ -15,39 +15,37 @@ namespace tj::gemm {
 struct ClusterPlace {
   int m;
   int n;
-  int first_item;
+  int cluster_index;
 
   __device__ explicit ClusterPlace(const plan::Cluster& cluster) {
     // Sides are 1 or 2, so masks and shifts divide.
     const int block = static_cast<int>(blockIdx.x);
     m = block & (cluster.m - 1);
     n = block >> (cluster.m - 1) & (cluster.n - 1);
-    first_item = block >> (cluster.m + cluster.n - 2);
+    cluster_index = block >> (cluster.m + cluster.n - 2);
   }
 };
 
-/// One operand's share of a stage. Blocks that need the same lines each fetch a part and multicast it.
+/// One operand's share of a stage. Blocks that need the same lines each fetch a part and multicast
+/// it.
 template <class Config, int kLines>
 struct OperandLoader {
   const CUtensorMap& map;
   bool transposed;
-  int part;
+  int first_row;          ///< of this block's part: a line or, transposed, an element of K
   std::uint16_t sharers;  ///< a bit per block, or 0 when this block is alone
-  std::uint64_t policy;
 
   __device__ void load(std::byte* stage, int line, int block, ptx::Barrier& filled) const {
     constexpr int kBlockElements = plan::kBlockBytes / Config::kElementBytes;
     if (Config::kTransposes && transposed) {
-      const int first_k = part * (kBlockElements / 2);
 #pragma unroll
       for (int panel = 0; panel < kLines; panel += kPanelLines) {
-        ptx::load_box(stage + (panel + first_k) * plan::kBlockBytes, map, line + panel,
-                      block * kBlockElements + first_k, filled, sharers, policy);
+        ptx::load_box(stage + (panel + first_row) * plan::kBlockBytes, map, line + panel,
+                      block * kBlockElements + first_row, filled, sharers);
       }
     } else {
-      const int first_line = part * (kLines / 2);
-      ptx::load_box(stage + first_line * plan::kBlockBytes, map, block * kBlockElements,
-                    line + first_line, filled, sharers, policy);
+      ptx::load_box(stage + first_row * plan::kBlockBytes, map, block * kBlockElements,
+                    line + first_row, filled, sharers);
     }
   }
 };
@@ -57,32 +55,35 @@ __device__ __forceinline__ void produce(const WgmmaParams& params, SharedStorage
   const plan::Cluster& cluster = params.cluster;
   const ClusterPlace place(cluster);
   const auto along_m = static_cast<std::uint16_t>(cluster.m == 1 ? 0 : 0b11 << 2 * place.n);
-  const auto along_n = static_cast<std::uint16_t>(cluster.n == 1 ? 0 : (1 | 1 << cluster.m) << place.m);
-  const OperandLoader<Config, Config::kM> a{params.a, params.a_transposed, place.n, along_n, ptx::l2_policy(params.tuning.a_hint)};
-  const OperandLoader<Config, Config::kN> b{params.b, params.b_transposed, place.m, along_m, ptx::l2_policy(params.tuning.b_hint)};
+  const auto along_n =
+      static_cast<std::uint16_t>(cluster.n == 1 ? 0 : (1 | 1 << cluster.m) << place.m);
+  const OperandLoader<Config, Config::kM> a{params.a, params.a_transposed,
+                                            place.n * params.a_box_rows, along_n};
+  const OperandLoader<Config, Config::kN> b{params.b, params.b_transposed,
+                                            place.m * params.b_box_rows, along_m};
 
   RingCursor<Config::kStages> ring;
-  bool backwards = false;
-  for (int item = place.first_item; item < params.schedule.items(); item += params.schedule.clusters) {
+  for (int item = params.first_item + place.cluster_index; item < params.end_item;
+       item += params.schedule.clusters) {
     const plan::Work work = params.schedule.work(item);
-    const TileJob job{.row = (work.patch_m * cluster.m + place.m) * Config::kM,
-                      .column = (work.patch_n * cluster.n + place.n) * Config::kN,
-                      .split = work.split,
-                      .blocks = work.blocks,
-                      .bf16_blocks = max(0, min(params.bf16_blocks - work.first_block, work.blocks))};
-    if (item == place.first_item) ptx::await_previous_kernel();
+    const TileJob job{
+        .row = (work.patch_m * cluster.m + place.m) * Config::kM,
+        .column = (work.patch_n * cluster.n + place.n) * Config::kN,
+        .split = work.split,
+        .blocks = work.blocks,
+        .correction_blocks = max(0, min(params.correction_blocks - work.first_block, work.blocks))};
+    if (item == params.first_item + place.cluster_index) ptx::await_previous_kernel();
 #pragma unroll 1
     for (int i = 0; i < work.blocks; ++i, ring.advance()) {
-      const int block = work.first_block + (backwards ? work.blocks - 1 - i : i);
+      const int block = work.first_block + (work.backwards ? work.blocks - 1 - i : i);
       auto& stage = shared.stages[ring.stage];
       ptx::Barrier& filled = shared.filled[ring.stage];
       shared.emptied[ring.stage].wait(ring.parity ^ 1);
       if (i == 0) shared.jobs[ring.stage] = job;
-      filled.arrive_expecting(sizeof(stage));
+      filled.arrive_expecting(params.stage_bytes);
       a.load(stage.a, job.row, block, filled);
       b.load(stage.b, job.column, block, filled);
     }
-    backwards = params.tuning.alternate_k && !backwards;
   }
 
   // Other blocks' consumers still arrive at this block's barriers, so it has to outlive them.
@@ -119,17 +120,17 @@ class Consumer {
         shared_(shared),
         warp_(warp),
         tells_a_block_(threadIdx.x % 32 < params.cluster.size()),
-        a_(ptx::MatrixDescriptor::at(shared.stages[0].a) + warp / 4 * kWarpgroupRows * plan::kBlockBytes),
+        a_(ptx::MatrixDescriptor::at(shared.stages[0].a) +
+           warp / 4 * kWarpgroupRows * plan::kBlockBytes),
         b_(ptx::MatrixDescriptor::at(shared.stages[0].b)),
         writer_(params, shared.chunks[warp]) {}
 
   __device__ __forceinline__ void run() {
     ptx::await_previous_kernel();
-    for (int item = ClusterPlace(params_.cluster).first_item; item < params_.schedule.items();
-         item += params_.schedule.clusters) {
+    for (int item = params_.first_item + ClusterPlace(params_.cluster).cluster_index;
+         item < params_.end_item; item += params_.schedule.clusters) {
       shared_.filled[ring_.stage].wait(ring_.parity);
       const TileJob job = shared_.jobs[ring_.stage];
-      writer_.prefetch(job.column);
       Sums sums;
       multiply(sums, job);
       writer_.write(sums, job.split, job.row + warp_ * plan::kChunkRows, job.column);
@@ -143,20 +144,33 @@ class Consumer {
   static constexpr std::uint32_t kStageBytes = sizeof(typename SharedStorage<Config>::Stage);
 
   __device__ __forceinline__ void multiply(Sums& sums, const TileJob& job) {
+    const auto prepare = [&] { writer_.prepare(job.column); };
     if constexpr (Config::kPromotes) {
-#pragma unroll
-      for (std::uint32_t& sum : sums) sum = 0;
-      if constexpr (Config::kMath == plan::Math::split) sum_in_fp32<ptx::Bf16>(sums, job.bf16_blocks);
-      sum_in_fp32<Type>(sums, job.blocks - job.bf16_blocks);
+      start_promoted_sums(sums, job.correction_blocks);
+      sum_in_fp32(sums, job.blocks - job.correction_blocks);
+      prepare();
     } else if constexpr (!Config::kTransposes) {
-      sum_in_tensor_core<false, false>(sums, job.blocks);
+      sum_in_tensor_core<Type, false, false>(sums, job.blocks, prepare);
     } else if (params_.a_transposed) {
-      params_.b_transposed ? sum_in_tensor_core<true, true>(sums, job.blocks)
-                           : sum_in_tensor_core<true, false>(sums, job.blocks);
+      params_.b_transposed ? sum_in_tensor_core<Type, true, true>(sums, job.blocks, prepare)
+                           : sum_in_tensor_core<Type, true, false>(sums, job.blocks, prepare);
     } else {
-      params_.b_transposed ? sum_in_tensor_core<false, true>(sums, job.blocks)
-                           : sum_in_tensor_core<false, false>(sums, job.blocks);
+      params_.b_transposed ? sum_in_tensor_core<Type, false, true>(sums, job.blocks, prepare)
+                           : sum_in_tensor_core<Type, false, false>(sums, job.blocks, prepare);
     }
+  }
+
+  // fp32-split's corrections are so small that the tensor core's truncation does them no harm.
+  __device__ __forceinline__ void start_promoted_sums(Sums& sums, int correction_blocks) {
+    if constexpr (Config::kMath == plan::Math::split) {
+      if (correction_blocks > 0) {
+        return params_.bf16_corrections
+                   ? sum_in_tensor_core<ptx::Bf16>(sums, correction_blocks, [] {})
+                   : sum_in_tensor_core<Type>(sums, correction_blocks, [] {});
+      }
+    }
+#pragma unroll
+    for (std::uint32_t& sum : sums) sum = 0;
   }
 
   // Runs `step` once per block, and lets the previous tile out a chunk at a time between steps. Two
@@ -173,11 +187,12 @@ class Consumer {
   }
 
   // One batch is always in flight: a stage is given back once the batch after it has been issued.
-  template <bool kTransposedA, bool kTransposedB>
-  __device__ __forceinline__ void sum_in_tensor_core(Sums& sums, int blocks) {
+  template <class BlockType, bool kTransposedA = false, bool kTransposedB = false, class Work>
+  __device__ __forceinline__ void sum_in_tensor_core(Sums& sums, int blocks,
+                                                     Work under_last_batch) {
     const auto start = [&](bool accumulate) {
-      start_block<Type, kTransposedA, kTransposedB>(sums, a_ + ring_.stage * kStageBytes,
-                                                    b_ + ring_.stage * kStageBytes, accumulate);
+      start_block<BlockType, kTransposedA, kTransposedB>(
+          sums, a_ + ring_.stage * kStageBytes, b_ + ring_.stage * kStageBytes, accumulate);
     };
     start(false);
     for_each_block(blocks - 1, [&] {
@@ -188,13 +203,13 @@ class Consumer {
       ptx::wgmma_wait<1>();
       give_back(previous);
     });
+    under_last_batch();
     ptx::wgmma_finish(sums);
     give_back(ring_.stage);
     ring_.advance();
   }
 
   // While one warpgroup adds up a pass, the others keep the tensor cores busy.
-  template <class BlockType>
   __device__ __forceinline__ void sum_in_fp32(Sums& sums, int blocks) {
     constexpr int kPassSums = Config::kPassN / 2;
     for_each_block(blocks, [&] {
@@ -202,8 +217,8 @@ class Consumer {
 #pragma unroll
       for (int column = 0; column < Config::kN; column += Config::kPassN) {
         std::uint32_t partial[kPassSums];
-        start_block<BlockType>(partial, a_ + ring_.stage * kStageBytes,
-                               b_ + (ring_.stage * kStageBytes + column * plan::kBlockBytes), false);
+        start_block<Type>(partial, a_ + ring_.stage * kStageBytes,
+                          b_ + (ring_.stage * kStageBytes + column * plan::kBlockBytes), false);
         ptx::wgmma_finish(partial);
         if (column + Config::kPassN == Config::kN) give_back(ring_.stage);
 #pragma unroll
@@ -250,10 +265,12 @@ __global__ void __launch_bounds__(Config::kThreads, 1)
   ptx::publish_barriers(params.cluster.size() > 1);
 
   if (warp >= Config::kConsumerWarps) {
-    if constexpr (Config::kDealsRegisters) ptx::shrink_warpgroup_registers<Config::kProducerRegisters>();
+    if constexpr (Config::kDealsRegisters)
+      ptx::shrink_warpgroup_registers<Config::kProducerRegisters>();
     if (warp == Config::kConsumerWarps && ptx::elect_one()) produce<Config>(params, shared);
   } else {
-    if constexpr (Config::kDealsRegisters) ptx::grow_warpgroup_registers<Config::kConsumerRegisters>();
+    if constexpr (Config::kDealsRegisters)
+      ptx::grow_warpgroup_registers<Config::kConsumerRegisters>();
     Consumer<Config>(params, shared, warp).run();
   }
 }

@@ -20,32 +20,42 @@ class TileWriter {
  public:
   using Sums = std::uint32_t[Config::kSums];
 
-  __device__ TileWriter(const WgmmaParams& params, std::byte* slots) : params_(params), slots_(slots) {}
+  __device__ TileWriter(const WgmmaParams& params, std::byte* slots)
+      : params_(params), slots_(slots) {}
 
-  /// Fetches the epilogue's vectors while the tile is multiplied.
-  __device__ void prefetch(int first_column) const {
+  /// Runs under a tile's last wgmma: clears the way for its results, and brings its columns of the
+  /// epilogue's vectors into the slots, so that `write` waits for no memory.
+  __device__ __forceinline__ void prepare(int first_column) {
     const EpilogueParams& e = params_.epilogue;
-    const int column = first_column + lane() * (Config::kN / 32);
-    if (column >= e.n) return;
-    if (e.bias != nullptr) ptx::prefetch_to_l1(e.bias + column);
-    if (e.column_scale != nullptr) ptx::prefetch_to_l1(e.column_scale + column);
+    flush();
+    if (params_.plain) return;
+    ptx::await_box_reads<0>();
+    __syncwarp();
+#pragma unroll
+    for (int v = 0; v < kColumnVectors; ++v) {
+      const std::uint32_t* vector = column_vector(e, static_cast<ColumnVector>(v));
+      if (vector == nullptr) continue;
+#pragma unroll
+      for (int i = 0; i < Config::kN; i += 32) {
+        const int column = min(first_column + i + lane(), e.n - 1);
+        staged(static_cast<ColumnVector>(v))[i + lane()] = __ldg(vector + column);
+      }
+    }
+    __syncwarp();
   }
 
   /// Applies the epilogue to the sums whose first row and column are given, and starts writing.
   __device__ __forceinline__ void write(Sums& sums, int split, int row, int column) {
-    const EpilogueParams& e = params_.epilogue;
-    flush();
-    if (row >= e.m || column >= e.n) return;
-    // 64 columns at a time: given all at once, the compiler hoists more loads than it has registers.
+    if (row >= params_.epilogue.m || column >= params_.epilogue.n) return;
+    if (!params_.plain) {
+      // 64 columns at a time: given all at once, the compiler hoists more loads than it has
+      // registers.
 #pragma unroll
-    for (int first = 0; first < Config::kSums; first += 32) {
-      scale_and_bias<Config::kIntegerSums, Config::kTerms>(e, [&](auto step) {
-        const int first_column = ptx::opaque(column + lane() % 4 * 2);
-#pragma unroll
-        for (int i = first; i < first + 32; ++i) {
-          step(sums[i], Index{row + lane() / 4, i % 4 / 2 * 8}, Index{first_column, i / 4 * 8 + i % 2});
-        }
-      });
+      for (int first = 0; first < Config::kSums; first += Values::kCount) {
+        scale_and_bias<Config::kIntegerSums, Config::kTerms>(params_.epilogue,
+                                                             Values{*this, sums, first, row});
+      }
+      __syncwarp();
     }
     split_ = split;
     row_ = row;
@@ -74,6 +84,37 @@ class TileWriter {
  private:
   __device__ static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
+  __device__ std::uint32_t* staged(ColumnVector which) const {
+    static_assert(kColumnVectors * Config::kN * 4 <= plan::kChunkSlotsPerWarp * plan::kChunkBytes);
+    return reinterpret_cast<std::uint32_t*>(slots_) + static_cast<int>(which) * Config::kN;
+  }
+
+  // Some of the thread's sums, as scale_and_bias wants them.
+  struct Values {
+    static constexpr int kCount = 32;
+    const TileWriter& writer;
+    Sums& sums;
+    int first;
+    int row;
+
+    template <class Step>
+    __device__ __forceinline__ void each(Step step) const {
+#pragma unroll
+      for (int i = first; i < first + kCount; ++i) step(sums[i]);
+    }
+
+    template <class Step>
+    __device__ __forceinline__ void each(ColumnVector which, Step step) const {
+      const uint2* pairs = reinterpret_cast<const uint2*>(writer.staged(which)) + lane() % 4;
+#pragma unroll
+      for (int i = first; i < first + kCount; i += 2) {
+        const uint2 pair = pairs[i / 4 * 4];
+        step(sums[i], pair.x, row + lane() / 4 + i % 4 * 4);
+        step(sums[i + 1], pair.y, row + lane() / 4 + i % 4 * 4);
+      }
+    }
+  };
+
   // Registers cannot be indexed at run time, so a rolled loop moves its next chunk to the front.
   template <int kWords>
   __device__ __forceinline__ static void drop_first_chunk(std::uint32_t (&words)[kWords]) {
@@ -84,7 +125,7 @@ class TileWriter {
   __device__ __forceinline__ void flush() {
 #pragma unroll 1
     while (holding()) trickle();
-    // Shows the compiler that these registers are free for the epilogue.
+      // Shows the compiler that these registers are free for the epilogue.
 #pragma unroll
     for (std::uint32_t& word : held_) word = 0;
   }
@@ -92,6 +133,9 @@ class TileWriter {
   __device__ __forceinline__ void write_boxes(Sums& sums, int column) {
     const EpilogueParams& e = params_.epilogue;
     const bool integers = Config::kIntegerSums && e.arithmetic == Arithmetic::int32;
+    if constexpr (Config::kIntegerSums && Config::kN % plan::kBlockBytes == 0) {
+      if (e.output == Format::int8) return write_int8_boxes(sums, column);
+    }
     if (e.relu && integers) {
 #pragma unroll
       for (std::uint32_t& sum : sums) sum = relu(static_cast<int>(sum));
@@ -104,18 +148,24 @@ class TileWriter {
       send_or_hold<16>(column, [&](int i) { return pack_pair<__half2>(sums + 2 * i); });
     } else if (e.output == Format::bf16) {
       send_or_hold<16>(column, [&](int i) { return pack_pair<__nv_bfloat162>(sums + 2 * i); });
-    } else if (!Config::kIntegerSums || e.output != Format::int8) {
+    } else {
       send_or_hold<32>(column, [&](int i) { return sums[i]; });
-    } else if constexpr (Config::kIntegerSums && Config::kN % plan::kBlockBytes == 0) {
-      if (!integers) {
-#pragma unroll
-        for (std::uint32_t& sum : sums) sum = __float2int_rn(as_float(sum));
-      }
-      send_or_hold<8>(column, [&](int i) {
-        return ptx::pack_int8(sums[4 * i], sums[4 * i + 1],
-                              ptx::pack_int8(sums[4 * i + 2], sums[4 * i + 3], 0));
-      });
     }
+  }
+
+  // ReLU comes last here, where one instruction serves four results.
+  __device__ __forceinline__ void write_int8_boxes(Sums& sums, int column) {
+    const EpilogueParams& e = params_.epilogue;
+    if (e.arithmetic != Arithmetic::int32) {
+#pragma unroll
+      for (std::uint32_t& sum : sums) sum = __float2int_rn(as_float(sum));
+    }
+    const std::uint32_t rectify = e.relu ? ~0U : 0;
+    send_or_hold<8>(column, [&](int i) {
+      const std::uint32_t word = ptx::pack_int8(
+          sums[4 * i], sums[4 * i + 1], ptx::pack_int8(sums[4 * i + 2], sums[4 * i + 3], 0));
+      return word & ~(ptx::negative_bytes(word) & rectify);
+    });
   }
 
   template <class Pair>
@@ -143,24 +193,28 @@ class TileWriter {
       send(words, kBits);
     }
 #pragma unroll
-    for (int i = 0; i < kHeld * kChunkWords; ++i) held_[i] = word((kChunks - kHeld) * kChunkWords + i);
+    for (int i = 0; i < kHeld * kChunkWords; ++i)
+      held_[i] = word((kChunks - kHeld) * kChunkWords + i);
     held_chunks_ = kHeld;
   }
 
   __device__ __forceinline__ void send(const std::uint32_t* words, int result_bits) {
-    slot_offset_ = (slot_offset_ + plan::kChunkBytes) % (plan::kChunkSlotsPerWarp * plan::kChunkBytes);
+    slot_offset_ =
+        (slot_offset_ + plan::kChunkBytes) % (plan::kChunkSlotsPerWarp * plan::kChunkBytes);
     ptx::await_box_reads<plan::kChunkSlotsPerWarp - 1>();
     __syncwarp();
     stage(words, result_bits);
     ptx::fence_shared_for_tma();
     __syncwarp();
     if (ptx::elect_one()) {
-      ptx::store_box(params_.c, column_byte_, row_, split_, slots_ + slot_offset_, ptx::l2_policy(params_.tuning.c_hint));
+      ptx::store_box(params_.c, column_byte_, row_, split_, slots_ + slot_offset_,
+                     params_.streaming);
     }
     column_byte_ += plan::kBlockBytes;
   }
 
-  // Lays a chunk out in the current slot as swizzled rows. Under the swizzle, XOR moves along a row.
+  // Lays a chunk out in the current slot as swizzled rows. Under the swizzle, XOR moves along a
+  // row.
   __device__ __forceinline__ void stage(const std::uint32_t* words, int result_bits) {
     constexpr int kLowerHalf = 8 * plan::kBlockBytes;
     if (result_bits == 32) {
@@ -191,23 +245,45 @@ class TileWriter {
   // the warp's accesses coalesce.
   __device__ __forceinline__ void write_elements(Sums& sums, int first_column) {
     const EpilogueParams& e = params_.epilogue;
+    const std::int64_t first_row = std::int64_t{split_} * e.m + row_;
     const int rows = min(plan::kChunkRows, e.m - row_);
-    const int end = min(first_column + Config::kN, e.n);
+    const int columns = min(Config::kN, e.n - first_column);
+    const bool finished = params_.result_bits == 32 && e.arithmetic != Arithmetic::fp64 &&
+                          e.beta == 0 && !e.relu && rows == plan::kChunkRows;
 #pragma unroll 1
-    for (int column = first_column; column < end; column += 32) {
+    for (int column = 0; column < columns + (finished ? 31 : 0); column += 32) {
+      slot_offset_ = column / 32 % 2 * plan::kChunkBytes;
       stage(sums, 32);
       drop_first_chunk(sums);
       __syncwarp();
-      if (column + lane() < end) {
-#pragma unroll 1
-        for (int row = 0; row < rows; ++row) {
-          const auto* value =
-              reinterpret_cast<const std::uint32_t*>(slots_ + ptx::swizzled(row, lane() * 4));
-          store_result<Config::kIntegerSums>(e, *value, std::int64_t{split_} * e.m + row_ + row,
-                                             column + lane());
-        }
+      if (finished) {
+        copy_lines(reinterpret_cast<std::uint32_t*>(e.c) + first_row * e.c_stride + first_column,
+                   column, columns);
+      } else if (column + lane() < columns) {
+        store_column<Config::kIntegerSums, 8>(
+            e, first_row, first_column + column + lane(), rows,
+            [&](int row) { return staged_sum(row, column + lane()); });
       }
       __syncwarp();
+    }
+  }
+
+  // One of the last 64 columns that write_elements staged.
+  __device__ std::uint32_t staged_sum(int row, int column) const {
+    return *reinterpret_cast<const std::uint32_t*>(
+        slots_ + (column & 32) * (plan::kChunkBytes / 32) + ptx::swizzled(row, (column & 31) * 4));
+  }
+
+  // L2 is slow at parts of sectors. So each row of C gets the whole cache line that ends in this
+  // chunk, which starts in the chunk before.
+  __device__ __forceinline__ void copy_lines(std::uint32_t* c, int chunk_column,
+                                             int columns) const {
+#pragma unroll
+    for (int row = 0; row < plan::kChunkRows; ++row, c += params_.epilogue.c_stride) {
+      const int column =
+          chunk_column + lane() - static_cast<int>(reinterpret_cast<std::uintptr_t>(c) / 4 % 32);
+      const std::uint32_t sum = staged_sum(row, column);
+      if (static_cast<unsigned>(column) < columns) c[column] = sum;
     }
   }
 
