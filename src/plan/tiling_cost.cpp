@@ -49,11 +49,12 @@ double cycles_per_block(const GemmPlan& plan, const Tiling& tiling, const Card& 
 
   double tensor_cores = tile.m * tile.n / 32.0;
   if (tile.m == 64) tensor_cores *= 1.11;  // a lone warpgroup leaves gaps
-  if (promotes(plan.math) && plan.math != Math::split && tile.n == 256)
-    tensor_cores *= 1.06;  // two passes
 
-  // Each warpgroup reads its 64 lines of A and all of B.
-  const double shared_memory = 1.09 * (tile.m / 64.0) * (64 + tile.n) + 0.33 * (a_lines + b_lines);
+  // Each warpgroup reads all of B, and its 64 lines of A once in each pass.
+  const bool two_passes = promotes(plan.math) && plan.math != Math::split && tile.n == 256;
+  const double reads = tile.m / 64.0 * ((two_passes ? 128 : 64) + tile.n);
+  const double shared_memory = 1.09 * reads + 0.33 * (a_lines + b_lines);
+  if (two_passes) tensor_cores *= 1.06;
 
   // Neighbouring blocks want the same lines of B, and the GPU merges their requests unasked.
   const double b_sharers = cluster.m == 1 && plan.a.lines > tile.m ? 3.3 : cluster.m;
