@@ -187,11 +187,11 @@ void Launcher::multiply(const Lines& a, const Lines& b, const EpilogueParams& ep
       .bf16_corrections = split.bf16_corrections,
       .a_transposed = plan_.a.transposed(),
       .b_transposed = plan_.b.transposed(),
-      .tma_store = plan::stores_by_tma(plan_, plan_.tiling),
+      .path = plan::result_path(plan_, plan_.tiling),
       .streaming = storage_bytes(epilogue.output, std::int64_t{epilogue.m} * epilogue.n) >
                    card_.l2_bytes / 2,
       .plain = is_plain(epilogue, plan_.math)};
-  if (params.tma_store) {
+  if (params.path == plan::ResultPath::boxes) {
     params.c = gpu::make_tensor_map({.data = epilogue.c,
                                      .row_bytes = storage_bytes(epilogue.output, epilogue.n),
                                      .stride = storage_bytes(epilogue.output, epilogue.c_stride),

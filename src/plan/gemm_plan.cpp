@@ -159,16 +159,22 @@ GemmPlan plan_gemm(const GemmProblem& problem, const GemmOptions& options, const
   return plan;
 }
 
-bool stores_by_tma(const GemmPlan& plan, const Tiling& tiling) {
-  if (tiling.schedule.splits > 1) return plan.problem.shape.n * 4 < kMaxCoordinate / 2;
+ResultPath result_path(const GemmPlan& plan, const Tiling& tiling) {
   const GemmProblem& problem = plan.problem;
-  const Format output = plan.output;
-  const std::int64_t row_bytes = storage_bytes(output, problem.shape.n);
-  const bool needs_fp64 = output == Format::int32 && formats::is_scaled(problem.epilogue);
-  return problem.epilogue.beta == 0 && !needs_fp64 && problem.pointer_alignment >= kCopyAlignment &&
-         row_bytes % kCopyAlignment == 0 && row_bytes < kMaxCoordinate / 2 &&
-         storage_bytes(output, problem.c_stride) % kCopyAlignment == 0 &&
-         storage_bytes(output, tiling.tile.n) % kBlockBytes == 0;
+  if (problem.shape.n * 4 > kMaxCoordinate / 2)
+    return ResultPath::elements;  // the others count bytes
+  if (tiling.schedule.splits > 1) return ResultPath::boxes;
+
+  const bool needs_fp64 = plan.output == Format::int32 && formats::is_scaled(problem.epilogue);
+  if (problem.epilogue.beta != 0 || needs_fp64) return ResultPath::elements;
+  const auto is_multiple = [&](std::int64_t elements, int bytes) {
+    return storage_bytes(plan.output, elements) % bytes == 0;
+  };
+  if (problem.pointer_alignment >= kCopyAlignment && is_multiple(problem.shape.n, kCopyAlignment) &&
+      is_multiple(problem.c_stride, kCopyAlignment) && is_multiple(tiling.tile.n, kBlockBytes)) {
+    return ResultPath::boxes;
+  }
+  return bits(plan.output) == 32 ? ResultPath::lines : ResultPath::elements;
 }
 
 // TMA is slow to fill in rows past the edge, so a short operand gets a short box. The rest of the

@@ -71,9 +71,14 @@ struct GemmPlan {
 /// Refuses what the card cannot run or hold.
 GemmPlan plan_gemm(const GemmProblem& problem, const GemmOptions& options, const Card& card);
 
-/// Whether the wgmma kernel's results leave by TMA, which cannot add beta·C, clip a row inside 16
-/// bytes, or write less than a chunk's width.
-bool stores_by_tma(const GemmPlan& plan, const Tiling& tiling);
+/// How the wgmma kernel's results reach C, the fastest way first.
+enum class ResultPath : std::uint8_t {
+  boxes,    ///< by TMA, which needs rows of whole 16-byte pieces and tiles of whole chunks
+  lines,    ///< by ordinary stores of whole cache lines, for 32-bit results
+  elements  ///< one at a time, and the only way to add beta·C or to scale in FP64
+};
+
+ResultPath result_path(const GemmPlan& plan, const Tiling& tiling);
 
 /// What TMA brings of one operand to each stage.
 struct Box {

@@ -17,8 +17,8 @@ constexpr double kBlockCycles = 165;  // the least that a turn of the main loop 
 constexpr double kReductionCycles = 3750;
 
 constexpr double kLoadBytesPerCycle = 64;    // from L2, shared by the two SMs of a TPC
-constexpr double kStoreBytesPerCycle = 35;   // from an SM, by TMA
-constexpr double kElementStoreSlowdown = 4;  // and without it
+constexpr double kStoreBytesPerCycle = 35;   // from an SM
+constexpr double kElementStoreSlowdown = 4;  // for ResultPath::elements
 constexpr double kHbmBytesPerCycle = 2450;
 constexpr double kReductionBytesPerCycle = 775;
 
@@ -39,7 +39,7 @@ double real(std::int64_t count) { return static_cast<double>(count); }
 // A line that does not start on 128 bytes takes two requests for each block of K.
 double requests_per_line(const OperandPlan& operand) {
   const bool aligned = operand.repacked || operand.split || operand.stride % kBlockBytes == 0;
-  return aligned ? 1 : 1.6;
+  return aligned ? 1 : 2;
 }
 
 double cycles_per_block(const GemmPlan& plan, const Tiling& tiling, const Card& card) {
@@ -82,12 +82,12 @@ double modelled_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& c
   const double blocks = ceil_div(schedule.k_blocks, schedule.splits);
   const double tiles_per_sm = real(schedule.items()) * cluster.size() / card.sm_count;
 
-  // TMA stores run under the next tile, so only the last is seen, unless they are the slower part.
+  // Most stores run under the next tile, so only the last is seen, unless they are the slower part.
   const double result_bytes = schedule.splits > 1 ? 4 : bits(plan.output) / 8.0;
   const double store = std::min<double>(tile.m, m) * std::min<double>(tile.n, n) * result_bytes /
                        kStoreBytesPerCycle;
   const double multiply = blocks * cycles_per_block(plan, tiling, card) + kTileCycles;
-  double busy = stores_by_tma(plan, tiling)
+  double busy = result_path(plan, tiling) != ResultPath::elements
                     ? (waves - 1) * std::max(multiply, store) + multiply + store
                     : waves * (multiply + store * kElementStoreSlowdown);
   busy *= 1 - kIdleSmReturn * (1 - tiles_per_sm / waves);

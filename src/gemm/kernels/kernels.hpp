@@ -48,7 +48,7 @@ struct Lines {
 struct WgmmaParams {
   CUtensorMap a;
   CUtensorMap b;
-  CUtensorMap c;  ///< set when tma_store is
+  CUtensorMap c;  ///< for ResultPath::boxes
   EpilogueParams epilogue;
   plan::Schedule schedule;
   plan::Cluster cluster;
@@ -62,7 +62,7 @@ struct WgmmaParams {
   bool bf16_corrections = false;
   bool a_transposed = false;
   bool b_transposed = false;
-  bool tma_store = false;
+  plan::ResultPath path = plan::ResultPath::boxes;
   bool streaming = false;  ///< C would not stay in L2, and should not push the operands out
   bool plain = false;      ///< scale_and_bias has nothing to do
 };

@@ -45,11 +45,13 @@ class InputReader {
 
   /// Asks again until what was requested is this batch's, and moves on to the next group. Loads
   /// share a scoreboard, so waiting for one group after requesting the next would wait for both.
-  __device__ __forceinline__ void receive(Words& x) {
+  __device__ __forceinline__ void receive(Words& x, int spans) {
     while (true) {
       uint4 stale{};
 #pragma unroll
-      for (const uint4& words : x) {
+      for (int i = 0; i < kSpans; ++i) {
+        if (i > 0 && i >= spans) break;  // the first always, so that the compiler sees the wait
+        const uint4 words = x[i];
         stale = {stale.x | words.x ^ flags_, stale.y | words.y ^ flags_, stale.z | words.z ^ flags_,
                  stale.w | words.w ^ flags_};
       }
@@ -94,9 +96,15 @@ class Multiplier {
 #pragma unroll
       for (int set = 0; set < 2; ++set) {
         if (set * plan::kGroupRows >= left) break;
-        inputs.receive(x[set]);
+        ptx::sync_at<kBlockThreads>(kSumsRead + set);  // while the loads are on their way
+        inputs.receive(x[set], spans);
+        // Weights from shared memory come first, or waiting for them would wait for the request
+        // too.
+        Sums sums = {};
+        multiply<kHeldSpans, kSpans>(sums, slice, spans, inputs, x[set]);
         inputs.request(x[1 - set]);
-        multiply(slice, spans, inputs, x[set], set);
+        multiply<0, kHeldSpans>(sums, slice, spans, inputs, x[set]);
+        hand_over(sums, set);
       }
     }
   }
@@ -109,6 +117,7 @@ class Multiplier {
   static constexpr int kHeldSpans =
       kDealsRegisters && kOutputs == plan::kWideSlice ? kSpans - 1 : 0;
   using Inputs = InputReader<kSpans>;
+  using Sums = std::uint32_t[kTiles][4];
 
   __device__ static void load_fragment(std::uint32_t (&words)[4], const SliceHeader& slice,
                                        int span, int fragment) {
@@ -130,12 +139,11 @@ class Multiplier {
     }
   }
 
-  __device__ __forceinline__ void multiply(const SliceHeader& slice, int spans,
-                                           const Inputs& inputs, const uint4 (&x)[kSpans],
-                                           int set) {
-    std::uint32_t sums[kTiles][4] = {};
+  template <int kFirst, int kEnd>
+  __device__ __forceinline__ void multiply(Sums& sums, const SliceHeader& slice, int spans,
+                                           const Inputs& inputs, const uint4 (&x)[kSpans]) {
 #pragma unroll
-    for (int i = 0; i < kSpans; ++i) {
+    for (int i = kFirst; i < kEnd; ++i) {
       if (i >= spans) break;
 #pragma unroll
       for (int j = 0; j < kFragments; ++j) {
@@ -146,7 +154,9 @@ class Multiplier {
                             inputs.without_flags(j < kTiles ? x[i].y : x[i].w));
       }
     }
-    ptx::sync_at<kBlockThreads>(kSumsRead + set);
+  }
+
+  __device__ __forceinline__ void hand_over(const Sums& sums, int set) {
 #pragma unroll
     for (int tile = 0; tile < kTiles; ++tile) {
       partials_.of[set][threadIdx.x / 32][threadIdx.x % 4][tile * 8 + threadIdx.x % 32 / 4] = {

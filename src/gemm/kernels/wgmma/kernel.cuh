@@ -260,7 +260,7 @@ __global__ void __launch_bounds__(Config::kThreads, 1)
   if (warp == Config::kConsumerWarps && ptx::elect_one()) {
     ptx::prefetch_tensor_map(params.a);
     ptx::prefetch_tensor_map(params.b);
-    if (params.tma_store) ptx::prefetch_tensor_map(params.c);
+    if (params.path == plan::ResultPath::boxes) ptx::prefetch_tensor_map(params.c);
   }
   ptx::publish_barriers(params.cluster.size() > 1);
 

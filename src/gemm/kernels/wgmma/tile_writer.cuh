@@ -59,10 +59,10 @@ class TileWriter {
     }
     split_ = split;
     row_ = row;
-    if (params_.tma_store) {
-      write_boxes(sums, column);
-    } else {
+    if (params_.path == plan::ResultPath::elements) {
       write_elements(sums, column);
+    } else {
+      write_chunks(sums, column);
     }
   }
 
@@ -130,11 +130,11 @@ class TileWriter {
     for (std::uint32_t& word : held_) word = 0;
   }
 
-  __device__ __forceinline__ void write_boxes(Sums& sums, int column) {
+  __device__ __forceinline__ void write_chunks(Sums& sums, int column) {
     const EpilogueParams& e = params_.epilogue;
     const bool integers = Config::kIntegerSums && e.arithmetic == Arithmetic::int32;
     if constexpr (Config::kIntegerSums && Config::kN % plan::kBlockBytes == 0) {
-      if (e.output == Format::int8) return write_int8_boxes(sums, column);
+      if (e.output == Format::int8) return write_int8_chunks(sums, column);
     }
     if (e.relu && integers) {
 #pragma unroll
@@ -154,7 +154,7 @@ class TileWriter {
   }
 
   // ReLU comes last here, where one instruction serves four results.
-  __device__ __forceinline__ void write_int8_boxes(Sums& sums, int column) {
+  __device__ __forceinline__ void write_int8_chunks(Sums& sums, int column) {
     const EpilogueParams& e = params_.epilogue;
     if (e.arithmetic != Arithmetic::int32) {
 #pragma unroll
@@ -204,11 +204,16 @@ class TileWriter {
     ptx::await_box_reads<plan::kChunkSlotsPerWarp - 1>();
     __syncwarp();
     stage(words, result_bits);
-    ptx::fence_shared_for_tma();
-    __syncwarp();
-    if (ptx::elect_one()) {
-      ptx::store_box(params_.c, column_byte_, row_, split_, slots_ + slot_offset_,
-                     params_.streaming);
+    if (result_bits == 32 && params_.path == plan::ResultPath::lines) {
+      __syncwarp();
+      copy_lines();
+    } else {
+      ptx::fence_shared_for_tma();
+      __syncwarp();
+      if (ptx::elect_one()) {
+        ptx::store_box(params_.c, column_byte_, row_, split_, slots_ + slot_offset_,
+                       params_.streaming);
+      }
     }
     column_byte_ += plan::kBlockBytes;
   }
@@ -241,49 +246,49 @@ class TileWriter {
     }
   }
 
-  // For a C that TMA cannot write. Passing through shared memory gives each lane a column, so that
-  // the warp's accesses coalesce.
-  __device__ __forceinline__ void write_elements(Sums& sums, int first_column) {
-    const EpilogueParams& e = params_.epilogue;
-    const std::int64_t first_row = std::int64_t{split_} * e.m + row_;
-    const int rows = min(plan::kChunkRows, e.m - row_);
-    const int columns = min(Config::kN, e.n - first_column);
-    const bool finished = params_.result_bits == 32 && e.arithmetic != Arithmetic::fp64 &&
-                          e.beta == 0 && !e.relu && rows == plan::kChunkRows;
-#pragma unroll 1
-    for (int column = 0; column < columns + (finished ? 31 : 0); column += 32) {
-      slot_offset_ = column / 32 % 2 * plan::kChunkBytes;
-      stage(sums, 32);
-      drop_first_chunk(sums);
-      __syncwarp();
-      if (finished) {
-        copy_lines(reinterpret_cast<std::uint32_t*>(e.c) + first_row * e.c_stride + first_column,
-                   column, columns);
-      } else if (column + lane() < columns) {
-        store_column<Config::kIntegerSums, 8>(
-            e, first_row, first_column + column + lane(), rows,
-            [&](int row) { return staged_sum(row, column + lane()); });
-      }
-      __syncwarp();
-    }
-  }
-
-  // One of the last 64 columns that write_elements staged.
-  __device__ std::uint32_t staged_sum(int row, int column) const {
-    return *reinterpret_cast<const std::uint32_t*>(
-        slots_ + (column & 32) * (plan::kChunkBytes / 32) + ptx::swizzled(row, (column & 31) * 4));
+  __device__ std::uint32_t staged_word(unsigned slot_offset, int row, int column) const {
+    return *reinterpret_cast<const std::uint32_t*>(slots_ + slot_offset +
+                                                   ptx::swizzled(row, column * 4));
   }
 
   // L2 is slow at parts of sectors. So each row of C gets the whole cache line that ends in this
-  // chunk, which starts in the chunk before.
-  __device__ __forceinline__ void copy_lines(std::uint32_t* c, int chunk_column,
-                                             int columns) const {
-#pragma unroll
-    for (int row = 0; row < plan::kChunkRows; ++row, c += params_.epilogue.c_stride) {
-      const int column =
-          chunk_column + lane() - static_cast<int>(reinterpret_cast<std::uintptr_t>(c) / 4 % 32);
-      const std::uint32_t sum = staged_sum(row, column);
-      if (static_cast<unsigned>(column) < columns) c[column] = sum;
+  // chunk and starts in the one before, which is still in the other slot.
+  __device__ __forceinline__ void copy_lines() const {
+    static_assert(plan::kChunkSlotsPerWarp == 2);
+    const EpilogueParams& e = params_.epilogue;
+    const unsigned column = column_byte_ / 4;
+    const int begin = column % Config::kN == 0 ? 0 : -32;
+    const int end = e.n - static_cast<int>(column);
+    const bool ends_tile = column % Config::kN == Config::kN - 32;
+    const int rows = min(plan::kChunkRows, e.m - row_);
+    auto* c = reinterpret_cast<std::uint32_t*>(e.c) + row_ * e.c_stride + column;
+#pragma unroll 4
+    for (int row = 0; row < rows; ++row, c += e.c_stride) {
+      const int i = lane() - static_cast<int>(reinterpret_cast<std::uintptr_t>(c) / 4 % 32);
+      const std::uint32_t word =
+          staged_word(slot_offset_ ^ (i < 0 ? plan::kChunkBytes : 0), row, i & 31);
+      if (i >= begin && i < end) __stcs(c + i, word);
+      if (ends_tile && i < 0 && i + 32 < end)
+        __stcs(c + i + 32, staged_word(slot_offset_, row, i + 32));
+    }
+  }
+
+  // Passing through shared memory gives each lane a column, so that the warp's accesses coalesce.
+  __device__ __forceinline__ void write_elements(Sums& sums, int first_column) {
+    const EpilogueParams& e = params_.epilogue;
+    const int rows = min(plan::kChunkRows, e.m - row_);
+    const int end = min(first_column + Config::kN, e.n);
+#pragma unroll 1
+    for (int column = first_column; column < end; column += 32) {
+      stage(sums, 32);
+      drop_first_chunk(sums);
+      __syncwarp();
+      if (column + lane() < end) {
+        store_column<Config::kIntegerSums, 8>(
+            e, std::int64_t{split_} * e.m + row_, column + lane(), rows,
+            [&](int row) { return staged_word(slot_offset_, row, lane()); });
+      }
+      __syncwarp();
     }
   }
 
