@@ -72,6 +72,18 @@ if(NOT TARGET ZLIB::ZLIB)
   target_compile_definitions(fetched_ZLIB__ZLIB PRIVATE HAVE_UNISTD_H)
 endif()
 
+find_path(LEMON_INCLUDE_DIR lemon/network_simplex.h)
+if(LEMON_INCLUDE_DIR)
+  tensorjoule_fetched_library(Lemon::headers HEADERS ${LEMON_INCLUDE_DIR})
+else()
+  set(hash 71b7c725f4c0b4a8ccb92eb87b208701586cf7a96156ebd821ca3ed855bad3c8)
+  tensorjoule_fetch(lemon URL https://lemon.cs.elte.hu/pub/sources/lemon-1.3.1.tar.gz
+    https://mirror.spack.io/_source-cache/archive/71/${hash}.tar.gz URL_HASH SHA256=${hash})
+  file(CONFIGURE OUTPUT ${lemon_BINARY_DIR}/lemon/config.h CONTENT "#define LEMON_HAVE_LONG_LONG 1\n")
+  tensorjoule_fetched_library(Lemon::headers HEADERS ${lemon_BINARY_DIR} ${lemon_SOURCE_DIR})
+endif()
+target_compile_definitions(Lemon::headers INTERFACE LEMON_ONLY_TEMPLATES)
+
 if(NOT TENSORJOULE_TESTS)
   return()
 endif()

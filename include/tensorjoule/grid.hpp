@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +18,7 @@ using Count = __uint128_t;
 
 std::string to_string(Count count);
 
-inline constexpr double kJoulesPerStep = 1e-15;
+constexpr double joules(Count steps) { return static_cast<double>(steps) / 1e15; }
 
 struct Cost {
   Count steps = 0;
@@ -44,7 +46,10 @@ Workload product_workload(const Shape& shape);
 
 Count macs(const Workload& workload);
 
-enum class Schedule { sa_cache };
+/// No classical program takes fewer steps, whatever its batch. See docs/grid-bound.md.
+Count lower_bound(const Workload& workload);
+
+enum class Schedule : std::uint8_t { naive, sa_cache, nested };
 
 Schedule parse_schedule(std::string_view name);
 std::string_view to_string(Schedule schedule);
@@ -52,11 +57,17 @@ std::string_view to_string(Schedule schedule);
 /// The best tiles that a schedule's search found, and their exact cost.
 struct Plan {
   Cost cost;
+  std::int64_t rows = 0;  ///< that go through the layers together; at most the batch
   std::string tiles;
   std::vector<Band> layout;  ///< from address 1 outwards
+  /// Writes the v0 program that has this cost. Refuses one of more than 512³ MACs.
+  std::function<void(std::ostream&)> emit;
 };
 
 /// Deterministic: equal arguments give equal plans.
 Plan plan(const Workload& workload, Schedule schedule);
+
+/// With given tiles, spelt as Plan::tiles is, in place of a search.
+Plan plan(const Shape& shape, Schedule schedule, std::string_view tiles);
 
 }  // namespace tj::grid

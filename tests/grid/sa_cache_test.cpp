@@ -1,4 +1,4 @@
-#include "grid/sa_cache.hpp"
+#include "grid/schedule/sa_cache.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "grid/layout.hpp"
+#include "grid/schedule/layout.hpp"
 
 #include <algorithm>
 
@@ -17,9 +17,27 @@ void add_shared_buffer(std::span<Band> users, std::vector<Band>& bands) {
   }
 }
 
+void overlay(const std::vector<Band>& scratch, std::uint64_t calls, std::vector<Band>& shared) {
+  std::vector<Band> both;
+  both.reserve(scratch.size() + shared.size());
+  auto old = shared.begin();
+  for (Band band : scratch) {
+    band.reads_per_cell *= calls;
+    while (band.cells > 0 && old != shared.end()) {
+      const std::uint64_t cells = std::min(band.cells, old->cells);
+      both.push_back({cells, band.reads_per_cell + old->reads_per_cell});
+      band.cells -= cells;
+      old->cells -= cells;
+      if (old->cells == 0) ++old;
+    }
+    if (band.cells > 0) both.push_back(band);
+  }
+  both.insert(both.end(), old, shared.end());
+  shared = std::move(both);
+}
+
 Cost pack(std::vector<Band>& bands) {
-  std::erase_if(bands,
-                [](const Band& band) { return band.cells == 0 || band.reads_per_cell == 0; });
+  std::erase_if(bands, [](const Band& band) { return band.cells == 0; });
   std::sort(bands.begin(), bands.end(),
             [](const Band& a, const Band& b) { return a.reads_per_cell > b.reads_per_cell; });
   Cost cost;

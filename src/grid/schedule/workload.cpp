@@ -1,4 +1,4 @@
-#include "grid/workload.hpp"
+#include "grid/schedule/workload.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // The energy study's schedule. For each tile of C and each k, a strip of B is copied near the
 // processor; each row's value of A is copied to a scalar cell and multiplied with the strip.
 
-#include "grid/sa_cache.hpp"
+#include "grid/schedule/sa_cache.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,8 @@
 #include <array>
 #include <span>
 
-#include "grid/layout.hpp"
+#include "grid/schedule/emitter.hpp"
+#include "grid/schedule/layout.hpp"
 
 namespace tj::grid {
 namespace {
@@ -67,7 +68,8 @@ class TileCounter {
     }
     add_shared_buffer(strip_users_, bands_);
     add_shared_buffer(sum_users_, bands_);
-    bands_.insert(bands_.end(), {scalar, product, {output_cells_, 1}});
+    if (product.reads_per_cell > 0) bands_.push_back(product);
+    bands_.insert(bands_.end(), {scalar, {output_cells_, 1}});
     return pack(bands_);
   }
 
@@ -109,6 +111,56 @@ Tile best_tile_alone(const Stage& stage) {
   return tile[0];
 }
 
+struct TileScratch {
+  std::uint64_t scalar, product, strip, sums;
+};
+
+void put_tile(Emitter& out, const TileScratch& scratch, const Stage& stage, const Tile& tile,
+              const Homes& corner) {
+  for (std::uint64_t k = 0; k < stage.k; ++k) {
+    for (std::uint64_t j = 0; j < tile.columns; ++j) {
+      out.put(Op::copy, scratch.strip + j, corner.b + k * stage.n + j);
+    }
+    for (std::uint64_t i = 0; i < tile.rows; ++i) {
+      out.put(Op::copy, scratch.scalar, corner.a + i * stage.k + k);
+      for (std::uint64_t j = 0; j < tile.columns; ++j) {
+        const std::uint64_t sum = scratch.sums + i * tile.columns + j;
+        out.put(Op::mul, k == 0 ? sum : scratch.product, scratch.scalar, scratch.strip + j);
+        if (k > 0) out.put(Op::add, sum, sum, scratch.product);
+      }
+    }
+  }
+  for (std::uint64_t at = 0; at < tile.rows * tile.columns; ++at) {
+    out.put(Op::copy, corner.c + at / tile.columns * stage.n + at % tile.columns,
+            scratch.sums + at);
+  }
+}
+
+void emit_tiles(const Workload& workload, const std::vector<Tile>& tiles, std::ostream& stream) {
+  Emitter out(workload);
+  const std::vector<Stage> stages = stages_of(workload);
+  std::vector<std::uint64_t> hidden(workload.layers.size() - 2);
+  for (std::size_t i = 0; i < hidden.size(); ++i)
+    hidden[i] = out.reserve(stages[i].m * stages[i].n);
+  std::uint64_t widest = 0;
+  std::uint64_t largest = 0;
+  for (const Tile& tile : tiles) {
+    widest = std::max(widest, tile.columns);
+    largest = std::max(largest, tile.rows * tile.columns);
+  }
+  const TileScratch scratch{out.reserve(1), out.reserve(1), out.reserve(widest),
+                            out.reserve(largest)};
+  out.write(stream, hidden, [&](std::size_t index, const Homes& homes) {
+    const Stage& stage = stages[index];
+    for (std::uint64_t i = 0; i < stage.m; i += tiles[index].rows) {
+      for (std::uint64_t j = 0; j < stage.n; j += tiles[index].columns) {
+        put_tile(out, scratch, stage, tiles[index],
+                 {homes.a + i * stage.k, homes.b + j, homes.c + i * stage.n + j});
+      }
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Tile> search_tiles(const Workload& workload) {
@@ -133,8 +185,10 @@ Plan sa_cache_plan(const Workload& workload, const std::vector<Tile>& tiles) {
   texts.reserve(tiles.size());
   for (const Tile& tile : tiles) texts.push_back(fmt::format("{}x{}", tile.rows, tile.columns));
   return {.cost = counter.cost(tiles),
+          .rows = std::min(workload.batch, workload.examples),
           .tiles = describe_stages(counter.stages(), texts),
-          .layout = counter.layout()};
+          .layout = counter.layout(),
+          .emit = [=](std::ostream& stream) { emit_tiles(workload, tiles, stream); }};
 }
 
 }  // namespace tj::grid

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "grid/workload.hpp"
+#include "grid/schedule/workload.hpp"
 
 namespace tj::grid {
 
