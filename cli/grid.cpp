@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "output.hpp"
+#include "grid_programs.hpp"
 #include "report/table.hpp"
 
 namespace tj::cli {
@@ -26,17 +26,25 @@ std::string grid_plan_table(const Record& record) {
                 quantity_column("energy", "joules", "J", 6),
                 ratio_column("vs full batch", "versus_full_batch"),
                 number_column("steps/read", "steps_per_read", 4)}) +
+         "\nLower bound for classical programs\n" +
+         table({count_column("steps", "lower_bound_steps"),
+                quantity_column("energy", "lower_bound_joules", "J", 6),
+                ratio_column("schedule over it", "versus_lower_bound")}) +
          "\nSensitivities\n" +
          table({quantity_column("with small RAM", "small_ram_joules", "J", 6),
                 quantity_column("MAC-only", "mac_only_joules", "J", 6),
                 quantity_column("Dally's 160 fJ/MAC", "dally_mac_joules", "J", 6),
                 ratio_column("vs Dally", "versus_dally")}) +
          "\nLayout\n" +
-         table({count_column("cells", "footprint_cells"), text_column("tiles", "tiles")});
+         table({count_column("cells", "footprint_cells"),
+                count_column("rows at a time", "rows_at_a_time"), text_column("tiles", "tiles")});
 }
 
 void add_schedule_option(Command command, std::vector<std::string>& schedules) {
-  command.option("--schedule", schedules, "sa-cache, the study's").comma_list().value_name("LIST");
+  command
+      .option("--schedule", schedules, "sa-cache (the study's, and the default), nested or naive")
+      .comma_list()
+      .value_name("LIST");
 }
 
 void define_grid_gemm(Command command) {
@@ -47,13 +55,18 @@ void define_grid_gemm(Command command) {
   auto arguments = std::make_shared<Arguments>();
   command.option("SHAPE", arguments->shapes, "N or MxNxK").required();
   add_schedule_option(command, arguments->options.schedules);
-  command.example("tensorjoule grid gemm 8192");
-  const auto study = [arguments](const Observer& observer) {
+  command
+      .option("--tiles", arguments->options.tiles, "In place of a search: 8x4, or 'k2 i4 j16 k16'")
+      .value_name("TILES");
+  command.example("tensorjoule grid gemm 8192 --schedule sa-cache,nested");
+  command.example("tensorjoule grid gemm 16 --schedule nested --emit product.ir");
+  const auto study = [arguments](const std::string& emit, const Observer& observer) {
     GridGemmOptions options = arguments->options;
+    options.emit = emit;
     for (const std::string& shape : arguments->shapes) options.shapes.push_back(parse_shape(shape));
     return study_grid_gemm(options, observer);
   };
-  run_study(command, study, grid_plan_table);
+  run_emitting_study(command, study, grid_plan_table);
 }
 
 void define_grid_mlp(Command command) {
@@ -73,8 +86,9 @@ void define_grid_mlp(Command command) {
       .value_name("LIST");
   add_schedule_option(command, arguments->options.schedules);
   command.example("tensorjoule grid mlp --layers 784-500-10 --batch 256,16");
-  const auto study = [arguments](const Observer& observer) {
+  const auto study = [arguments](const std::string& emit, const Observer& observer) {
     GridMlpOptions options = arguments->options;
+    options.emit = emit;
     options.layers = parse_layers(arguments->layers);
     options.examples = parse_size(arguments->examples, "--examples");
     for (const std::string& batch : arguments->batches) {
@@ -82,12 +96,14 @@ void define_grid_mlp(Command command) {
     }
     return study_grid_mlp(options, observer);
   };
-  run_study(command, study, grid_plan_table);
+  run_emitting_study(command, study, grid_plan_table);
 }
 
 void define_grid(Command command) {
   define_grid_gemm(command.subcommand("gemm", "Price a matrix product"));
   define_grid_mlp(command.subcommand("mlp", "Price a network's forward pass"));
+  define_grid_score(command.subcommand("score", "Price, verify or run a program"));
+  define_grid_optimize(command.subcommand("optimize", "Find a cheaper equivalent of a program"));
 }
 
 const Registration kGrid("grid", "Model the energy of data movement", define_grid);

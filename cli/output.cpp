@@ -49,9 +49,9 @@ std::string warning_prefix(const Json& row) {
 
 }  // namespace
 
-void run_study(Command command, Study study, Renderer render) {
+Option run_study(Command command, Study study, Renderer render) {
   auto json = std::make_shared<bool>(false);
-  command.flag("--json", *json, "Print the record instead of a table");
+  const Option flag = command.flag("--json", *json, "Print the record instead of a table");
   command.on_run([json, study = std::move(study), render = std::move(render)] {
     const Renderer chosen = *json ? Renderer(to_json_text) : render;
     const Record record = run_keeping_rows(study, chosen);
@@ -59,6 +59,7 @@ void run_study(Command command, Study study, Renderer render) {
     print_warnings(record);
     return exit_status(record);
   });
+  return flag;
 }
 
 void print_warnings(const Record& record) {

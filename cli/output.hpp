@@ -14,8 +14,8 @@ using Study = std::function<Record(const Observer&)>;
 using Renderer = std::function<std::string(const Record&)>;
 
 /// Gives `command` a --json flag and makes it run `study`, with progress, and print the record.
-/// After an error or Ctrl-C it prints the rows that were finished.
-void run_study(Command command, Study study, Renderer render);
+/// After an error or Ctrl-C it prints the rows that were finished. Gives the flag.
+Option run_study(Command command, Study study, Renderer render);
 
 /// Writes the rows' warnings to standard error.
 void print_warnings(const Record& record);

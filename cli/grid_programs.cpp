@@ -1,0 +1,194 @@
+#include "grid_programs.hpp"
+
+#include <fmt/ranges.h>
+
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <csignal>
+#include <memory>
+#include <sstream>
+
+#include "core/fail.hpp"
+#include "report/fields.hpp"
+#include "report/table.hpp"
+#include "report/units.hpp"
+#include "tensorjoule/study/grid.hpp"
+
+namespace tj::cli {
+namespace {
+
+/// Past a screenful, the distances up to each power of two share a line.
+std::string distance_table(const Json& row) {
+  const Json& rings = row["by_distance"];
+  const bool merged = rings.size() > 32;
+  std::vector<Json> lines;
+  for (std::size_t i = 0; i < rings.size();) {
+    const auto first = rings[i]["distance"].get<std::uint64_t>();
+    const std::uint64_t limit = merged ? std::bit_ceil(first) : first;
+    std::uint64_t last = first;
+    std::uint64_t cells = 0;
+    std::uint64_t reads = 0;
+    grid::Count steps = 0;
+    for (; i < rings.size() && rings[i]["distance"] <= limit; ++i) {
+      last = rings[i]["distance"];
+      const std::uint64_t ring_reads = std::stoull(report::text_of(rings[i], "reads"));
+      cells += std::stoull(report::text_of(rings[i], "cells"));
+      reads += ring_reads;
+      steps += grid::Count{last} * ring_reads;
+    }
+    lines.push_back(
+        {{"distance", last == first ? fmt::to_string(first) : fmt::format("{}-{}", first, last)},
+         {"cells", cells},
+         {"reads", reads},
+         {"steps", grid::to_string(steps)},
+         {"share",
+          fmt::format("{:.1f}%", 100 * grid::joules(steps) / row["joules"].get<double>())}});
+  }
+  using namespace report;
+  return terminal_table(lines, {count_column("distance", "distance"),
+                                count_column("cells", "cells"), count_column("reads", "reads"),
+                                count_column("steps", "steps"), count_column("share", "share")});
+}
+
+std::string proof_words(const Json& claim) {
+  const double chance = 1.05 * claim["error_probability"].get<double>();  // so as to round up
+  return "by " + claim["proof"].get<std::string>() +
+         (chance > 0 ? fmt::format("; a wrong program passes with a chance under {:.1e}", chance)
+                     : "");
+}
+
+std::string grid_program_table(const Record& record) {
+  using namespace report;
+  const Json& row = record.rows.at(0);
+  std::string text =
+      "Modelled, at 1 fJ a grid step\n" +
+      terminal_table(
+          record.rows,
+          {text_column("set", "instruction_set"), count_column("instructions", "instructions"),
+           count_column("steps before", "original.steps"), count_column("steps", "steps"),
+           count_column("reads", "reads"), quantity_column("energy", "joules", "J", 6),
+           count_column("cells", "footprint_cells"),
+           count_column("classical lower bound", "lower_bound_steps")}) +
+      "\n";
+  if (row.contains("original")) {
+    text += fmt::format("Found by --seed {} --rounds {}. It equals the original, {}.\n",
+                        text_of(row, "seed"), text_of(row, "rounds"), proof_words(row["original"]));
+  } else {
+    text += distance_table(row) + (row.contains("verified") || row.contains("outputs") ? "\n" : "");
+  }
+  if (row.contains("proof")) {
+    text += fmt::format("It computes the {} product for all inputs, {}.\n", text_of(row, "shape"),
+                        proof_words(row));
+  } else if (row.contains("verified")) {
+    text += fmt::format("It does not compute the {} product.\n", text_of(row, "shape"));
+  }
+  if (row.contains("outputs"))
+    text += fmt::format("Outputs: {}\n", fmt::join(strings_of(row, "outputs"), ","));
+  return text;
+}
+
+Option add_verify_option(Command command, std::string& shape) {
+  return command.option("--verify", shape, "Check that it computes this product, for all inputs")
+      .value_name("SHAPE");
+}
+
+std::atomic<bool> search_interrupted = false;
+
+/// The first Ctrl-C ends the search and keeps its best program; a second ends the process.
+bool interrupt_ends_search() {
+  static const bool kInstalled = [] {
+    struct sigaction action {};
+    sigaction(SIGINT, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) return false;  // a background job
+    action.sa_handler = [](int /*signal*/) { search_interrupted = true; };
+    return sigaction(SIGINT, &action, nullptr) == 0;
+  }();
+  return kInstalled && search_interrupted;
+}
+
+}  // namespace
+
+Option run_emitting_study(Command command,
+                          std::function<Record(const std::string& emit, const Observer&)> study,
+                          Renderer render) {
+  auto emit = std::make_shared<std::string>();
+  auto json = std::make_shared<Option>(nullptr);
+  const Option option =
+      command.option("--emit", *emit, "Write the program here; - is standard output")
+          .value_name("FILE");
+  const auto checked = [=, study = std::move(study)](const Observer& observer) {
+    if (option.given() && emit->empty())
+      refuse("--emit is empty; name a file, or - for standard output");
+    if (*emit == "-" && json->given())
+      refuse("--emit - and --json both want standard output; emit to a file");
+    return study(*emit, observer);
+  };
+  *json = run_study(command, checked, [emit, render = std::move(render)](const Record& record) {
+    return *emit == "-" ? std::string() : render(record);
+  });
+  return option;
+}
+
+void define_grid_score(Command command) {
+  struct Arguments {
+    std::string file, verify, values, values_file;
+    std::string cells = "unbounded";
+  };
+  auto arguments = std::make_shared<Arguments>();
+  command.option("FILE", arguments->file, "The program; - or nothing is standard input");
+  const Option verify = add_verify_option(command, arguments->verify);
+  const Option run =
+      command.option("--run", arguments->values, "Run it on these integers").value_name("LIST");
+  command.option("--run-from", arguments->values_file, "Run it on the integers in a file")
+      .value_name("FILE")
+      .excludes(run);
+  command.option("--cells", arguments->cells, "unbounded, or int8 for cells that wrap")
+      .value_name("KIND")
+      .show_default();
+  command.example("tensorjoule grid score product.ir --verify 16");
+  command.example("echo '1,2;mul 3,1,2;3' | tensorjoule grid score --run 6,7");
+  const auto study = [=](const Observer& observer) {
+    GridScoreOptions options{.file = arguments->file.empty() ? "-" : arguments->file,
+                             .score = {.width = grid::parse_cell_width(arguments->cells)},
+                             .inputs_file = arguments->values_file};
+    if (verify.given()) options.score.verify = parse_shape(arguments->verify);
+    if (run.given()) {
+      std::istringstream values(arguments->values);
+      options.score.inputs = grid::read_values(values, "--run");
+    }
+    return study_grid_score(options, observer);
+  };
+  run_study(command, study, grid_program_table);
+}
+
+void define_grid_optimize(Command command) {
+  struct Arguments {
+    std::string file, verify, rounds;
+    grid::OptimizeOptions search;
+  };
+  auto arguments = std::make_shared<Arguments>();
+  command.option("FILE", arguments->file, "The program; - is standard input").required();
+  const Option seconds =
+      command.option("--seconds", arguments->search.seconds, "Time limit of the search")
+          .value_name("S")
+          .show_default();
+  const Option rounds = command
+                            .option("--rounds", arguments->rounds,
+                                    "Stop after so many; alone, it lifts the time limit")
+                            .value_name("N");
+  command.option("--seed", arguments->search.seed, "Of the search").value_name("N").show_default();
+  const Option verify = add_verify_option(command, arguments->verify);
+  command.example("tensorjoule grid optimize product.ir --emit better.ir --seconds 60");
+  const auto study = [=](const std::string& emit, const Observer& observer) {
+    GridOptimizeOptions options{.file = arguments->file, .emit = emit, .search = arguments->search};
+    options.search.stop = interrupt_ends_search;
+    if (rounds.given()) options.search.rounds = parse_size(arguments->rounds, "--rounds");
+    if (rounds.given() && !seconds.given()) options.search.seconds = HUGE_VAL;
+    if (verify.given()) options.verify = parse_shape(arguments->verify);
+    return study_grid_optimize(options, observer);
+  };
+  run_emitting_study(command, study, grid_program_table).required();
+}
+
+}  // namespace tj::cli
