@@ -15,6 +15,7 @@ using nb::literals::operator""_a;
 void bind_array(nb::module_& native);
 void bind_gemm(nb::module_& native);
 void bind_gpu(nb::module_& native);
+void bind_grid(nb::module_& native);
 void bind_meter(nb::module_& native);
 void bind_mlp(nb::module_& native);
 void bind_network(nb::module_& native);

@@ -33,6 +33,7 @@ NB_MODULE(_native, native) {  // NOLINT(performance-unnecessary-value-param): na
   bind_array(native);
   bind_network(native);
   bind_gpu(native);
+  bind_grid(native);
   bind_meter(native);
   bind_record(native);
 }

@@ -1,6 +1,6 @@
 """What GPU work costs in time and joules."""
 
-from . import _native
+from . import _native, grid
 from ._errors import BadInputError, CannotMeasureError, CheckFailedError, Error, UntrustedWarning
 from ._gemm import Gemm, gemm, pack
 from ._meter import Region, compare, measure, region
@@ -28,6 +28,7 @@ __all__ = [
     "compare",
     "gemm",
     "gpu_available",
+    "grid",
     "measure",
     "pack",
     "region",
