@@ -93,10 +93,7 @@ void add_network_tables(Section& section, const Subject& network, const Results&
   Rows lines = side_by_side(network, "batch", batches_of(network));
   const Column batch = text_column("Batch", "batch_label");
   add_table(section, {"One pass of " + network.title, "", Prominence::main}, lines,
-            {{.columns = {batch}},
-             cost_columns(results),
-             study_columns(),
-             {"Grid", Evidence::modelled, {once(quantity_column("Energy", "grid.joules", "J"))}}});
+            {{.columns = {batch}}, cost_columns(results), study_columns(), grid_columns()});
 
   std::erase_if(lines, [](const Json& line) { return !is_sound(line); });
   const std::vector<Columns> ratios = ratio_columns(batch);

@@ -8,6 +8,7 @@
 
 #include "report/cells.hpp"
 #include "report/chart.hpp"
+#include "report/plane.hpp"
 
 // What a report says, as plain text and numbers, before it takes any one form.
 namespace tj::report {
@@ -57,6 +58,7 @@ struct Section {
   std::string title;
   std::string introduction;
   std::vector<Chart> charts;
+  std::vector<Plane> planes;
   std::vector<Table> tables;
   std::vector<List> lists;
 };

@@ -209,6 +209,11 @@ MaybeFinding distance_from_grid(const Subject& product, const Rows& rows) {
                   fmt::format("The model prices the {} product, in any format, at {}.",
                               product.title, listed(prices)),
                   {Evidence::modelled}};
+  if (const auto bound = number_of(priced.front(), "lower_bound_joules"); bound > 0) {
+    finding.sentence += fmt::format(
+        " A schedule's cost is not a floor; the proven one for classical products is {}.",
+        in_joules(*bound));
+  }
   if (const Json best = cheapest(rows); !best.is_null()) {
     finding.sentence += fmt::format(
         " The cheapest measured, {}, nets {} the {} figure.", text_of(best, "format_label"),

@@ -87,6 +87,9 @@ std::string html_section(const Section& section) {
   for (const Chart& chart : section.charts) {
     figures += "<figure>" + svg_element(chart) + element("figcaption", chart.caption) + "</figure>";
   }
+  for (const Plane& plane : section.planes) {
+    figures += "<figure>" + svg_element(plane) + element("figcaption", plane.caption) + "</figure>";
+  }
   if (!figures.empty()) html += R"(<div class="pair">)" + figures + "</div>\n";
   for (const Table& table : section.tables) html += html_table(table);
   std::string lists;

@@ -32,11 +32,12 @@ void add_point(Series& series, const Json& row, const Placement& place) {
   if (auto point = place(row)) series.points.push_back(std::move(*point));
 }
 
-/// The study's schedule at this batch; a product has one figure for all formats.
-Json modelled_match(const Subject& subject, const std::string& key, const std::string& value) {
+/// The schedule's row at this batch; a product has one figure for all formats.
+Json modelled_match(const Subject& subject, const std::string& key, const std::string& value,
+                    std::string_view schedule) {
   for (const Json& row : subject.modelled) {
     const bool matches = !row.contains(key) || text_of(row, key) == value;
-    if (matches && text_of(row, "schedule") == "sa-cache") return row;
+    if (matches && text_of(row, "schedule") == schedule) return row;
   }
   return nullptr;
 }
@@ -64,7 +65,8 @@ Rows side_by_side(const Subject& subject, const std::string& key,
   Rows lines;
   for (const std::string& value : values) {
     const Json& study = row_with(subject.study, key, value);
-    const Json grid = modelled_match(subject, key, value);
+    const Json grid = modelled_match(subject, key, value, "sa-cache");
+    const Json nested = modelled_match(subject, key, value, "nested");
     Rows& rows = measured[value];
     if (rows.empty()) {
       rows.push_back(
@@ -74,6 +76,7 @@ Rows side_by_side(const Subject& subject, const std::string& key,
       row["leads"] = &row == &rows.front();
       row["study"] = study;
       row["grid"] = grid;
+      row["nested"] = nested;
     }
     lines.insert(lines.end(), rows.begin(), rows.end());
   }
@@ -102,6 +105,14 @@ Columns study_columns() {
            once(quantity_column("Net", "study.net_joules", "J"))}};
 }
 
+Columns grid_columns() {
+  return {"Grid",
+          Evidence::modelled,
+          {once(quantity_column("sa-cache", "grid.joules", "J")),
+           once(quantity_column("Nested", "nested.joules", "J")),
+           once(quantity_column("Bound", "grid.lower_bound_joules", "J"))}};
+}
+
 std::vector<Columns> ratio_columns(Column identity) {
   const Column baseline = {"Baseline",
                            [](const Json& row) {
@@ -124,7 +135,8 @@ std::vector<Columns> ratio_columns(Column identity) {
             quotient_column("Net", "net_joules", "study.net_joules")}},
           {"Over the grid's",
            Evidence::modelled,
-           {quotient_column("Net", "net_joules", "grid.joules")}}};
+           {quotient_column("Net, sa-cache", "net_joules", "grid.joules"),
+            quotient_column("Net, nested", "net_joules", "nested.joules")}}};
 }
 
 Column range_column(std::string heading, std::string key, std::string unit, int digits) {

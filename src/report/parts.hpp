@@ -27,7 +27,7 @@ void add_chart(Section& section, Chart chart);
 
 /// A line for each measured row of `subject`, ordered by `values` of `key`, and one for each value
 /// that was not measured. A line has the A100 study's row for its value as `study`, the model's as
-/// `grid`, and `leads` if it is the value's first.
+/// `grid` and `nested`, and `leads` if it is the value's first.
 Rows side_by_side(const Subject& subject, const std::string& key,
                   const std::vector<std::string>& values);
 
@@ -39,6 +39,9 @@ Columns cost_columns(const Results& results);
 
 /// The A100 study's time and net energy, from side_by_side().
 Columns study_columns();
+
+/// The grid model's two schedules and its lower bound, from side_by_side().
+Columns grid_columns();
 
 /// Ratios to the row's baseline, the A100 study and the grid model, from side_by_side().
 std::vector<Columns> ratio_columns(Column identity);

@@ -95,11 +95,7 @@ void add_product_tables(Section& section, const Subject& product, const Results&
              "operands. The estimates are rough, and some not comparable; their derivations are "
              "below. The grid model's cells have no width, so it prices all formats alike.",
              Prominence::main},
-            lines,
-            {{.columns = {format}},
-             costs,
-             published,
-             {"Grid", Evidence::modelled, {once(quantity_column("Energy", "grid.joules", "J"))}}});
+            lines, {{.columns = {format}}, costs, published, grid_columns()});
 
   std::erase_if(lines, [](const Json& line) { return !is_sound(line); });
   add_table(section,

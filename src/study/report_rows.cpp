@@ -1,5 +1,6 @@
 #include "study/report_rows.hpp"
 
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -67,6 +68,12 @@ std::string row_subject(const Json& row) {
   return subject.dump();
 }
 
+std::vector<Json> model_rows(const std::string& schedule) {
+  std::vector<Json> rows = study_grid_gemm({.shapes = {kStudyShape}, .schedules = {schedule}}).rows;
+  std::ranges::move(study_grid_mlp({.schedules = {schedule}}).rows, std::back_inserter(rows));
+  return rows;
+}
+
 std::vector<Json> literature_rows() {
   const EmbeddedFile file = embedded_literature().front();
   const Record table = parse_record(file.text, file.name);
@@ -116,12 +123,18 @@ Record merge_records(const std::vector<Record>& records, const ReportSections& s
 void add_reference_rows(Record& record, const ReportSections& sections) {
   std::set<std::string> subjects;
   for (const Json& row : record.rows) subjects.insert(row_subject(row));
-  for (const std::vector<Json>& rows : {study_grid_gemm({.shapes = {kStudyShape}}).rows,
-                                        study_grid_mlp({}).rows, literature_rows()}) {
-    for (const Json& row : rows) {
-      if (sections.include(row) && !subjects.contains(row_subject(row))) record.rows.push_back(row);
-    }
-  }
+  const auto wanted = [&](const Json& row) {
+    return sections.include(row) && !subjects.contains(row_subject(row));
+  };
+  std::vector<Json> rows = model_rows("sa-cache");
+  // The search for nests takes seconds, so it runs only if one of its rows is wanted.
+  const bool search = std::ranges::any_of(rows, [&](Json row) {
+    row["schedule"] = "nested";
+    return wanted(row);
+  });
+  if (search) std::ranges::move(model_rows("nested"), std::back_inserter(rows));
+  std::ranges::move(literature_rows(), std::back_inserter(rows));
+  std::ranges::copy_if(rows, std::back_inserter(record.rows), wanted);
 }
 
 }  // namespace tj::study

@@ -59,7 +59,7 @@ TEST(Tables, SetTheThreeKindsOfEvidenceSideBySide) {
       to_markdown(record),
       AllOf(HasSubstr("| Net (Synthetic GPU, measured) | Error (Synthetic GPU, measured) | "
                       "Time (A100 study, literature) | Net (A100 study, literature) | "
-                      "Energy (Grid, modelled) |"),
+                      "sa-cache (Grid, modelled) |"),
             HasSubstr("| 1-bit | own | 100 ± 2 µs | 60.0 ± 1.2 mJ | 50.0 ± 1.0 mJ | exact | "
                       "1.00 ms | 200 mJ | 100 mJ |"),
             HasSubstr("| 1-bit | own |  |  |  |  | 0.10× | 0.25× | 0.50× |")));
