@@ -36,10 +36,11 @@ double overlapped(std::initializer_list<double> limits) {
 
 double real(std::int64_t count) { return static_cast<double>(count); }
 
-// A line that does not start on 128 bytes takes two requests for each block of K.
+// A line that does not start on 128 bytes takes two requests for each block of K, and they merge
+// less.
 double requests_per_line(const OperandPlan& operand) {
   const bool aligned = operand.repacked || operand.split || operand.stride % kBlockBytes == 0;
-  return aligned ? 1 : 2;
+  return aligned ? 1 : 2.5;
 }
 
 double cycles_per_block(const GemmPlan& plan, const Tiling& tiling, const Card& card) {

@@ -11,10 +11,9 @@ namespace tj::mlp {
 template <class Element, int kOutputs>
 class Finisher {
  public:
-  __device__ Finisher(const PersistentParams& params, const PartialSums<kOutputs>& partials)
-      : params_(params), partials_(partials) {
+  __device__ Finisher(const PersistentParams& params, const Workspace<kOutputs>& workspace)
+      : params_(params), workspace_(workspace) {
     ptx::arrive_at<kBlockThreads>(kSumsRead);
-    ptx::arrive_at<kBlockThreads>(kSumsRead + 1);
   }
 
   __device__ __forceinline__ void run(const SliceHeader& slice, const Batch& batch) const {
@@ -33,9 +32,9 @@ class Finisher {
 #pragma unroll 1
     for (int group = 0; group * plan::kGroupRows < batch.rows; ++group) {
       Results results;
-      ptx::sync_at<kBlockThreads>(kSumsWritten + group % 2);
-      if (has_rows) add_up(results, bias, scales, group % 2, row, output);
-      ptx::arrive_at<kBlockThreads>(kSumsRead + group % 2);
+      ptx::sync_at<kBlockThreads>(kSumsWritten);
+      if (has_rows) add_up(results, bias, scales, row, output);
+      ptx::arrive_at<kBlockThreads>(kSumsRead);
       if (has_rows && last_layer) {
         write_outputs(results, batch, group * plan::kGroupRows + row, slice.first_output + output);
       } else if (has_rows) {
@@ -53,12 +52,12 @@ class Finisher {
   using Pair = std::conditional_t<kIntegers, std::uint16_t, std::uint32_t>;
   using Results = float[2][2];  // by row, then output
 
-  __device__ __forceinline__ void add_up(Results& results, uint2 bias, float2 scales, int set,
-                                         int row, int output) const {
+  __device__ __forceinline__ void add_up(Results& results, uint2 bias, float2 scales, int row,
+                                         int output) const {
     constexpr auto add = gemm::add_sums<kIntegers>;
     uint4 sums{bias.x, bias.x, bias.y, bias.y};
 #pragma unroll
-    for (const auto& of_warp : partials_.of[set]) {
+    for (const auto& of_warp : workspace_.sums) {
       const uint4 quad = of_warp[row / 2][output / 2];
       sums = {add(sums.x, quad.x), add(sums.y, quad.y), add(sums.z, quad.z), add(sums.w, quad.w)};
     }
@@ -112,7 +111,7 @@ class Finisher {
   }
 
   const PersistentParams& params_;
-  const PartialSums<kOutputs>& partials_;
+  const Workspace<kOutputs>& workspace_;
 };
 
 }  // namespace tj::mlp
