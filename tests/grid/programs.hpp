@@ -23,6 +23,9 @@ inline std::string emitted(const Plan& plan) {
   return stream.str();
 }
 
+/// What the fuzzer does with each text. It aborts or throws on a fault.
+void try_program(const std::string& text);
+
 /// Strassen's 2×2 product, in seven multiplications.
 inline constexpr const char* kStrassen = R"(1,2,3,4,5,6,7,8
 add 9,1,4; add 10,5,8; mul 11,9,10

@@ -107,6 +107,15 @@ TEST(Score, NamesTheLineAndCauseOfAnError) {
   }
 }
 
+TEST(Score, SurvivesEveryTruncationAndLostByte) {
+  const std::string text =
+      "1,2\r\nset 3,-5 # c\ncmp 4,1,3,lt;SELECT 5,4,1,2;div 5,3;not 5,5\n5,1,1";
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    EXPECT_NO_THROW(try_program(text.substr(0, at)));
+    EXPECT_NO_THROW(try_program(std::string(text).erase(at, 1)));
+  }
+}
+
 TEST(Run, UnboundedCellsAreExact) {
   EXPECT_EQ(run_on(kDot, {"2", "3", "-4", "+5", "010"}), "-4");
   EXPECT_EQ(run_on("1;mul 1,1;mul 1,1;1", {"-4294967296"}),

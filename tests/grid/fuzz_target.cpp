@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "../programs.hpp"
 #include "grid/program/reader.hpp"
 #include "grid/program/writer.hpp"
+#include "programs.hpp"
 #include "tensorjoule/error.hpp"
 
 namespace tj::grid {
@@ -27,6 +27,8 @@ bool accepted(Action action) {
     return false;
   }
 }
+
+}  // namespace
 
 void try_program(const std::string& text) {
   Cost cost;
@@ -50,7 +52,6 @@ void try_program(const std::string& text) {
   require(optimize_text(text, {.rounds = 3}).after.steps <= cost.steps);
 }
 
-}  // namespace
 }  // namespace tj::grid
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
