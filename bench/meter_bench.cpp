@@ -248,8 +248,9 @@ int run_targets(std::span<char*> arguments) {
       protocol = protocols.at(argument);
     } else if (target != kTargets.end()) {
       chosen.emplace_back(*target, protocol);
-      if (parts.size() > 1)
+      if (parts.size() > 1) {
         chosen.back().first.tries = static_cast<int>(parse_size(parts[1], "tries"));
+      }
     } else {
       chosen.clear();
       break;

@@ -6,8 +6,8 @@ namespace tj::gpu {
 
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Reported here, so it must not surface again after the caller's next
-                       // launch.
+  // Reported here, so it must not surface again after the caller's next launch.
+  cudaGetLastError();
   switch (status) {
     case cudaErrorNoDevice:
       fail(ErrorKind::cannot_measure,

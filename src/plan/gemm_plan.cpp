@@ -161,8 +161,9 @@ GemmPlan plan_gemm(const GemmProblem& problem, const GemmOptions& options, const
 
 ResultPath result_path(const GemmPlan& plan, const Tiling& tiling) {
   const GemmProblem& problem = plan.problem;
-  if (problem.shape.n * 4 > kMaxCoordinate / 2)
+  if (problem.shape.n * 4 > kMaxCoordinate / 2) {
     return ResultPath::elements;  // the others count bytes
+  }
   if (tiling.schedule.splits > 1) return ResultPath::boxes;
 
   const bool needs_fp64 = plan.output == Format::int32 && formats::is_scaled(problem.epilogue);
@@ -188,8 +189,7 @@ Box operand_box(const OperandPlan& operand, int tile_lines, int sharers) {
 }
 
 // Blocks share operands through L2 only while they keep in step. Waiting for memory keeps them so,
-// but promotion sets its own pace, and over a long K they drift apart. A launch lines them up
-// again.
+// but promotion sets its own pace, and over a long K they drift apart. A launch realigns them.
 int items_per_launch(const GemmPlan& plan) {
   constexpr int kLongK = 256;
   const Schedule& schedule = plan.tiling.schedule;

@@ -15,8 +15,7 @@ struct Residence {
   std::int64_t bytes = 0;
 
   // An SM runs its slices one after another. Those of one layer are wanted at the same moment, and
-  // those of neighbouring layers nearly so, as groups of rows follow each other through the
-  // network.
+  // those of neighbouring layers nearly so, as groups of rows follow each other.
   [[nodiscard]] double contention(int layer) const {
     double total = 0;
     for (const Slice& slice : slices) total += std::pow(8.0, -std::abs(slice.layer - layer));

@@ -6,7 +6,7 @@
 
 namespace tj::plan {
 
-/// Every tiling that the options allow. Of `plan`, only the tiling and what follows it are unused.
+/// Every tiling that the options allow. `plan` needs its operands planned, and no tiling.
 std::vector<Tiling> legal_tilings(const GemmPlan& plan, const GemmOptions& options,
                                   const Card& card);
 

@@ -1,4 +1,5 @@
-// Constants are in SM cycles and bytes, and were fitted to bench/tiling_sweep's timings on an H100.
+// Constants are in SM cycles and bytes, and were fitted to timings of every tiling of 60 problems
+// on an H100. bench/tiling_sweep takes such timings.
 
 #include "plan/tiling_cost.hpp"
 
@@ -36,8 +37,7 @@ double overlapped(std::initializer_list<double> limits) {
 
 double real(std::int64_t count) { return static_cast<double>(count); }
 
-// A line that does not start on 128 bytes takes two requests for each block of K, and they merge
-// less.
+// A line that does not start on 128 bytes takes two requests a block, and they merge less well.
 double requests_per_line(const OperandPlan& operand) {
   const bool aligned = operand.repacked || operand.split || operand.stride % kBlockBytes == 0;
   return aligned ? 1 : 2.5;
@@ -98,8 +98,9 @@ double modelled_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& c
   double cycles = kLaunchCycles + overlapped({busy, hbm_cycles(plan, card)}) +
                   kCyclesPerLoadedByte * tiles_per_sm * blocks * fetched_lines * kBlockBytes;
   if (cluster.size() > 1) cycles += kClusterLaunchCycles;
-  if (schedule.splits > 1)
+  if (schedule.splits > 1) {
     cycles += kReductionCycles + m * n * schedule.splits * 4 / kReductionBytesPerCycle;
+  }
   return cycles;
 }
 

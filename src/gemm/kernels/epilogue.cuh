@@ -1,6 +1,7 @@
 #pragma once
 
-// tj::Epilogue on the device, for every kernel. Values travel as 32 raw bits.
+// tj::Epilogue on the device, for every kernel. Values travel as 32 raw bits. Nothing here
+// uses __ldg, which the compiler may move ahead of the wait for the kernel that writes the value.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -35,7 +36,7 @@ __device__ inline float times_power_of_two(float value, int exponent) {
 }
 
 __device__ inline float tensor_scale(const EpilogueParams& e) {
-  return e.a_scale != nullptr ? e.alpha * __ldg(e.a_scale) * __ldg(e.b_scale) : e.alpha;
+  return e.a_scale != nullptr ? e.alpha * e.a_scale[0] * e.b_scale[0] : e.alpha;
 }
 
 /// The epilogue's vectors with a value per column.
@@ -57,7 +58,7 @@ template <bool kIntegerSums, bool kTerms, class Values>
 __device__ __forceinline__ void scale_and_bias(const EpilogueParams& e, const Values& values) {
   if (kTerms && e.row_terms != nullptr) {
     values.each(ColumnVector::terms, [&](std::uint32_t& value, std::uint32_t term, int row) {
-      term += __ldg(e.row_terms + min(row, e.m - 1));
+      term += e.row_terms[min(row, e.m - 1)];
       value = kIntegerSums ? value * e.sum_factor + term
                            : as_bits(times_power_of_two(as_float(value), static_cast<int>(term)));
     });
@@ -99,8 +100,9 @@ __device__ __forceinline__ void store_column(const EpilogueParams& e, std::int64
       if (!std::is_integral_v<Real> && e.beta != 0) {
 #pragma unroll
         for (int i = 0; i < kBatch; ++i) {
-          if (first + i < count)
+          if (first + i < count) {
             results[i] += static_cast<Real>(e.beta) * static_cast<Real>(c[i * e.c_stride]);
+          }
         }
       }
 #pragma unroll
@@ -126,8 +128,8 @@ __device__ __forceinline__ void store_column(const EpilogueParams& e, std::int64
     store(reinterpret_cast<int*>(e.c), integer, convert);
   } else if (kIntegerSums && e.arithmetic == Arithmetic::fp64) {
     double scale = e.alpha;
-    if (e.a_scale != nullptr) scale = scale * __ldg(e.a_scale) * __ldg(e.b_scale);
-    if (e.column_scale != nullptr) scale *= __ldg(e.column_scale + column);
+    if (e.a_scale != nullptr) scale = scale * e.a_scale[0] * e.b_scale[0];
+    if (e.column_scale != nullptr) scale *= e.column_scale[column];
     store(
         reinterpret_cast<int*>(e.c), [&](std::uint32_t value) { return scale * integer(value); },
         [](double result) { return __double2int_rn(result); });
@@ -153,7 +155,7 @@ struct SingleValue {
   }
   template <class Step>
   __device__ void each(ColumnVector which, Step step) const {
-    step(value, __ldg(column_vector(e, which) + column), row);
+    step(value, column_vector(e, which)[column], row);
   }
 };
 

@@ -13,8 +13,9 @@ __global__ void count_set_bits(const __grid_constant__ PopcountParams params) {
       const ulonglong2 words = reinterpret_cast<const ulonglong2*>(bytes)[piece];
       count += __popcll(words.x) + __popcll(words.y);
     }
-    if (lane < params.bytes % 16)
+    if (lane < params.bytes % 16) {
       count += __popc(static_cast<unsigned>(bytes[params.bytes - 1 - lane]));
+    }
     count = __reduce_add_sync(~0U, count);
     if (lane == 0) params.terms[line] = static_cast<int>(count * params.factor + params.offset);
   });

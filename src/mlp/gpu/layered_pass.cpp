@@ -14,10 +14,9 @@
 namespace tj::mlp {
 namespace {
 
-// Below this many rows a layer takes less time than launching it does, so launches come from a
-// graph.
+// Below this many rows a layer is quicker than its launch, so launches come from a graph.
 constexpr std::int64_t kGraphBelowRows = 2048;
-// A graph takes about 10 µs a node to build, so long passes replay a short one.
+// Building a graph takes time and memory for every node, so long passes replay a short one.
 constexpr std::int64_t kGraphBatches = 64;
 
 struct DeviceLayer {
@@ -33,7 +32,7 @@ gpu::Buffer upload_padded(std::vector<T> values, std::int64_t size) {
   return gpu::Buffer::copy_of(values);
 }
 
-// Hidden widths are padded with zeros to what TMA can store, and strides to whole cache lines.
+// Hidden widths are padded with zeros to whole sectors, and strides to whole cache lines.
 DeviceLayer upload_layer(const Network& network, std::size_t index) {
   const Layer& layer = network.layers[index];
   const Format format = network.format;
@@ -68,8 +67,9 @@ class LayeredPass final : public ForwardPass {
   explicit LayeredPass(const PassProblem& problem)
       : examples_(problem.examples), batch_(problem.batch) {
     const Network& network = problem.network;
-    for (std::size_t i = 0; i < network.layers.size(); ++i)
+    for (std::size_t i = 0; i < network.layers.size(); ++i) {
       layers_.push_back(upload_layer(network, i));
+    }
     input_row_bytes_ = storage_bytes(network.format, network.layers.front().inputs);
     output_row_bytes_ = storage_bytes(output_format(network), network.layers.back().outputs);
 
@@ -79,8 +79,7 @@ class LayeredPass final : public ForwardPass {
     if (batch_ < kGraphBelowRows && examples_ / batch_ > 1) build_graph();
   }
 
-  // The graph works on buffers of the plan's own, so that it serves any part of any caller's
-  // arrays.
+  // The graph has buffers of its own, so that it serves any part of any caller's arrays.
   void enqueue(const std::byte* inputs, std::byte* outputs, Stream stream) override {
     std::int64_t row = 0;
     if (graph_ && !gpu::is_capturing(stream)) {
@@ -143,8 +142,9 @@ class LayeredPass final : public ForwardPass {
                gpu::Buffer(storage_bytes(format, batch_ * strides[1]))};
     std::int64_t workspace = 0;
     for (const auto* gemms : {&whole_batch_, &short_batch_}) {
-      for (const gemm::Launcher& gemm : *gemms)
+      for (const gemm::Launcher& gemm : *gemms) {
         workspace = std::max(workspace, gemm.plan().workspace_bytes);
+      }
     }
     workspace_ = gpu::Buffer(workspace);
   }

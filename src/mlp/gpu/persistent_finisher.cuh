@@ -43,8 +43,9 @@ class Finisher {
       destination += group_bytes;
       __syncwarp();
     }
-    if (last_layer && threadIdx.x % 32 == 0)
+    if (last_layer && threadIdx.x % 32 == 0) {
       DeviceWord(*params_.written).fetch_add(1, cuda::memory_order_release);
+    }
   }
 
  private:

@@ -40,8 +40,9 @@ __global__ void __launch_bounds__(kBlockThreads, 1)
   uint4* image = shared + sizeof(workspace) / 16;
   const auto* stored =
       reinterpret_cast<const uint4*>(params.images + std::size_t{blockIdx.x} * params.image_bytes);
-  for (int i = threadIdx.x; i < params.image_bytes / 16; i += kBlockThreads)
+  for (int i = threadIdx.x; i < params.image_bytes / 16; i += kBlockThreads) {
     ptx::copy_async(image + i, stored + i, 16);
+  }
   __pipeline_commit();
   __pipeline_wait_prior(0);
   __syncthreads();

@@ -190,8 +190,7 @@ class Multiplier {
     ptx::arrive_at<kBlockThreads>(kSumsWritten);
   }
 
-  // This batch's later groups would otherwise each wait their turn for HBM. Four blocks share it
-  // out.
+  // This batch's later groups would otherwise each wait their turn for HBM. Four blocks share it.
   __device__ void prefetch_inputs(const Batch& batch) const {
     const std::byte* inputs = params_.inputs + std::int64_t{batch.first_row} * params_.input_bytes;
     const int byte = 2 * plan::kGroupRows * params_.input_bytes +

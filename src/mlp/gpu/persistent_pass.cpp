@@ -72,8 +72,9 @@ std::vector<std::byte> build_images(const Network& network, const Placement& pla
   std::vector<std::vector<std::byte>> images(placement.blocks.size());
   std::size_t size = 0;
   for (std::size_t block = 0; block < placement.blocks.size(); ++block) {
-    for (const plan::Slice& slice : placement.blocks[block])
+    for (const plan::Slice& slice : placement.blocks[block]) {
       append_slice(images[block], network, slice, placement.slice_outputs, mailboxes);
+    }
     size = std::max(size, images[block].size() + sizeof(SliceHeader));
   }
   std::vector<std::byte> all(size * images.size());

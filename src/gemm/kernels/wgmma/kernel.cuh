@@ -26,8 +26,7 @@ struct ClusterPlace {
   }
 };
 
-/// One operand's share of a stage. Blocks that need the same lines each fetch a part and multicast
-/// it.
+/// One operand's share of a stage. Blocks that need the same lines each multicast a part.
 template <class Config, int kLines>
 struct OperandLoader {
   const CUtensorMap& map;
@@ -265,12 +264,14 @@ __global__ void __launch_bounds__(Config::kThreads, 1)
   ptx::publish_barriers(params.cluster.size() > 1);
 
   if (warp >= Config::kConsumerWarps) {
-    if constexpr (Config::kDealsRegisters)
+    if constexpr (Config::kDealsRegisters) {
       ptx::shrink_warpgroup_registers<Config::kProducerRegisters>();
+    }
     if (warp == Config::kConsumerWarps && ptx::elect_one()) produce<Config>(params, shared);
   } else {
-    if constexpr (Config::kDealsRegisters)
+    if constexpr (Config::kDealsRegisters) {
       ptx::grow_warpgroup_registers<Config::kConsumerRegisters>();
+    }
     Consumer<Config>(params, shared, warp).run();
   }
 }

@@ -35,10 +35,15 @@ class TileWriter {
     for (int v = 0; v < kColumnVectors; ++v) {
       const std::uint32_t* vector = column_vector(e, static_cast<ColumnVector>(v));
       if (vector == nullptr) continue;
+      // All are loaded before any is stored, so that the loads overlap.
+      std::uint32_t words[Config::kN / 32];
 #pragma unroll
-      for (int i = 0; i < Config::kN; i += 32) {
-        const int column = min(first_column + i + lane(), e.n - 1);
-        staged(static_cast<ColumnVector>(v))[i + lane()] = __ldg(vector + column);
+      for (int i = 0; i < Config::kN / 32; ++i) {
+        words[i] = vector[min(first_column + i * 32 + lane(), e.n - 1)];
+      }
+#pragma unroll
+      for (int i = 0; i < Config::kN / 32; ++i) {
+        staged(static_cast<ColumnVector>(v))[i * 32 + lane()] = words[i];
       }
     }
     __syncwarp();
@@ -48,8 +53,7 @@ class TileWriter {
   __device__ __forceinline__ void write(Sums& sums, int split, int row, int column) {
     if (row >= params_.epilogue.m || column >= params_.epilogue.n) return;
     if (!params_.plain) {
-      // 64 columns at a time: given all at once, the compiler hoists more loads than it has
-      // registers.
+      // 64 columns at a time, or the compiler hoists more loads than it has registers for.
 #pragma unroll
       for (int first = 0; first < Config::kSums; first += Values::kCount) {
         scale_and_bias<Config::kIntegerSums, Config::kTerms>(params_.epilogue,
@@ -125,9 +129,8 @@ class TileWriter {
   __device__ __forceinline__ void flush() {
 #pragma unroll 1
     while (holding()) trickle();
-      // Shows the compiler that these registers are free for the epilogue.
 #pragma unroll
-    for (std::uint32_t& word : held_) word = 0;
+    for (std::uint32_t& word : held_) word = 0;  // so the compiler sees that these are free
   }
 
   __device__ __forceinline__ void write_chunks(Sums& sums, int column) {
@@ -193,8 +196,9 @@ class TileWriter {
       send(words, kBits);
     }
 #pragma unroll
-    for (int i = 0; i < kHeld * kChunkWords; ++i)
+    for (int i = 0; i < kHeld * kChunkWords; ++i) {
       held_[i] = word((kChunks - kHeld) * kChunkWords + i);
+    }
     held_chunks_ = kHeld;
   }
 
@@ -218,8 +222,7 @@ class TileWriter {
     column_byte_ += plan::kBlockBytes;
   }
 
-  // Lays a chunk out in the current slot as swizzled rows. Under the swizzle, XOR moves along a
-  // row.
+  // Lays a chunk out in the current slot as swizzled rows. XOR moves along such a row.
   __device__ __forceinline__ void stage(const std::uint32_t* words, int result_bits) {
     constexpr int kLowerHalf = 8 * plan::kBlockBytes;
     if (result_bits == 32) {
@@ -268,8 +271,9 @@ class TileWriter {
       const std::uint32_t word =
           staged_word(slot_offset_ ^ (i < 0 ? plan::kChunkBytes : 0), row, i & 31);
       if (i >= begin && i < end) __stcs(c + i, word);
-      if (ends_tile && i < 0 && i + 32 < end)
+      if (ends_tile && i < 0 && i + 32 < end) {
         __stcs(c + i + 32, staged_word(slot_offset_, row, i + 32));
+      }
     }
   }
 
