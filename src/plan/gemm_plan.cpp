@@ -111,7 +111,7 @@ void require_room(const GemmPlan& plan, const Card& card) {
   const GemmProblem& problem = plan.problem;
   const auto [m, n, k] = problem.shape;
   const auto extent = [&](const OperandPlan& operand) {
-    return static_cast<double>(operand.along_k ? operand.lines : k) *
+    return static_cast<double>(operand.along_k ? operand.lines : problem.shape.k) *
            static_cast<double>(operand.stride);
   };
   const double needed = extent(plan.a) + extent(plan.b) +
