@@ -47,7 +47,14 @@ def sources_by_folder(paths: list[str]) -> dict[Path, list[Path]]:
     return found
 
 
-def tidy(folder: Path, sources: list[Path], flags: dict[Path, list[str]]) -> bool:
+def units_of(sources: list[Path]) -> list[list[Path]]:
+    """A folder's sources as one unit, except that no unit can hold a second main()."""
+    programs = [source for source in sources if "\nint main(" in source.read_text()][1:]
+    return [[source for source in sources if source not in programs], *([p] for p in programs)]
+
+
+def tidy(sources: list[Path], flags: dict[Path, list[str]]) -> bool:
+    folder = sources[0].parent
     label = folder.relative_to(ROOT)
     # A no_cuda/ folder that this build leaves out compiles with its parent's flags.
     own_flags = flags.get(folder.parent if folder.name == "no_cuda" else folder)
@@ -77,9 +84,10 @@ def main() -> int:
     folders = sources_by_folder(arguments.folders or [str(ROOT)])
     if not folders:
         parser.error("these folders hold no C++ files")
-    largest_first = sorted(folders, key=lambda folder: -len(folders[folder]))
+    units = [unit for sources in folders.values() for unit in units_of(sources)]
+    units.sort(key=len, reverse=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        verdicts = list(pool.map(lambda f: tidy(f, folders[f], flags), largest_first))
+        verdicts = list(pool.map(lambda unit: tidy(unit, flags), units))
     return 0 if all(verdicts) else 1
 
 
