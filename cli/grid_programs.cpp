@@ -97,14 +97,14 @@ std::atomic<bool> search_interrupted = false;
 
 /// The first Ctrl-C ends the search and keeps its best program; a second ends the process.
 bool interrupt_ends_search() {
-  static const bool kInstalled = [] {
+  static const bool installed = [] {
     struct sigaction action {};
     sigaction(SIGINT, nullptr, &action);
     if (action.sa_handler == SIG_IGN) return false;  // a background job
     action.sa_handler = [](int /*signal*/) { search_interrupted = true; };
     return sigaction(SIGINT, &action, nullptr) == 0;
   }();
-  return kInstalled && search_interrupted;
+  return installed && search_interrupted;
 }
 
 }  // namespace

@@ -74,11 +74,12 @@ std::string svg_element(const Plane& plane) {
       R"(<svg viewBox="0 0 560 388" role="img" aria-label="{0}" font-size="12.5" fill="currentColor">)"
       R"(<text x="14" y="24" font-size="15" font-weight="600">{0}</text>)",
       escaped(plane.title));
-  for (auto band = plane.bands.rbegin(); band != plane.bands.rend(); ++band) {
-    const double r = radius(band->outer_distance);
+  for (std::size_t i = plane.bands.size(); i-- > 0;) {  // nearer bands paint over farther ones
+    const Plane::Band& band = plane.bands[i];
+    const double r = radius(band.outer_distance);
     svg += fmt::format(R"(<path d="M{:.1f} {}l{:.1f} {:.1f}l{:.1f} {:.1f}z" fill="{}"/>)",
                        kPlaneCentre - r, kPlaneBase, r, -r, r, r,
-                       heat_colour(std::log10(band->reads_per_cell) / decades));
+                       heat_colour(std::log10(band.reads_per_cell) / decades));
   }
   svg += fmt::format(R"(<circle cx="{}" cy="{}" r="3.5"/>)", kPlaneCentre, kPlaneBase);
   const int stride = 1 + static_cast<int>(std::log10(farthest)) / 6;
