@@ -121,7 +121,7 @@ TEST(Optimize, FallsBackToValueGraphsWhereAlgebraCannotTell) {
 }
 
 TEST(BestPrograms, AreCorrectAndCostWhatTheDocsSay) {
-  for (const auto& [size, steps] : {std::array{4, 673}, std::array{16, 63195}}) {
+  for (const auto& [size, steps] : {std::array{4, 669}, std::array{16, 63195}}) {
     const std::string path =
         TENSORJOULE_SOURCE_DIR "/results/grid/product-" + std::to_string(size) + ".ir";
     const Score scored = score_text(read_file(path, 1 << 20), {.verify = Shape{size, size, size}});
