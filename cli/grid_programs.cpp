@@ -164,7 +164,7 @@ void define_grid_score(Command command) {
 
 void define_grid_optimize(Command command) {
   struct Arguments {
-    std::string file, verify;
+    std::string file, verify, rounds;
     grid::OptimizeOptions search;
   };
   auto arguments = std::make_shared<Arguments>();
@@ -174,7 +174,7 @@ void define_grid_optimize(Command command) {
           .value_name("S")
           .show_default();
   const Option rounds = command
-                            .option("--rounds", arguments->search.rounds,
+                            .option("--rounds", arguments->rounds,
                                     "Stop after so many; alone, it lifts the time limit")
                             .value_name("N");
   command.option("--seed", arguments->search.seed, "Of the search").value_name("N").show_default();
@@ -183,6 +183,10 @@ void define_grid_optimize(Command command) {
   const auto study = [=](const std::string& emit, const Observer& observer) {
     GridOptimizeOptions options{.file = arguments->file, .emit = emit, .search = arguments->search};
     options.search.stop = interrupt_ends_search;
+    if (rounds.given()) {
+      options.search.rounds =
+          arguments->rounds == "0" ? 0 : parse_size(arguments->rounds, "--rounds");
+    }
     if (rounds.given() && !seconds.given()) options.search.seconds = HUGE_VAL;
     if (verify.given()) options.verify = parse_shape(arguments->verify);
     return study_grid_optimize(options, observer);
