@@ -32,22 +32,14 @@ struct Batch {
   __device__ std::uint32_t flags() const { return index % 2 == 0 ? kFlags : 0; }
 };
 
-/// A block's shared memory, ahead of its slices.
+/// Each multiplier warp's sums, in mma.sync's quads of two outputs by two rows, padded against bank
+/// conflicts. Even and odd groups have a set each.
 template <int kOutputs>
-struct Workspace {
-  /// The most spans that one warp takes.
-  static constexpr int kSpans = plan::max_slice_input_bytes(kOutputs) / kWarpStride;
-  /// Whether there is room for two groups of inputs to arrive while a third is multiplied.
-  static constexpr bool kPrefetches = kOutputs == plan::kWideSlice;
-
-  /// Each multiplier warp's sums, in mma.sync's quads of two outputs by two rows, padded against
-  /// bank conflicts.
-  uint4 sums[kMultiplierWarps][plan::kGroupRows / 2][kOutputs / 2 + 2];
-  /// A thread reads back only what it fetched itself.
-  uint4 inputs[kPrefetches ? 2 * kSpans : 1][kPrefetches ? kMultiplierThreads : 1];
+struct PartialSums {
+  uint4 of[2][kMultiplierWarps][plan::kGroupRows / 2][kOutputs / 2 + 2];
 };
 
-/// The block's numbered barriers.
-enum BlockBarrier : int { kInputsStarted = 1, kSumsWritten, kSumsRead };
+/// The block's numbered barriers. Those for sums come in pairs, one for each set.
+enum BlockBarrier : int { kInputsStarted = 1, kSumsWritten = 2, kSumsRead = 4 };
 
 }  // namespace tj::mlp

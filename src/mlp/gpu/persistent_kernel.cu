@@ -36,8 +36,8 @@ template <class Type, class Element, int kOutputs>
 __global__ void __launch_bounds__(kBlockThreads, 1)
     persistent_forward(const __grid_constant__ PersistentParams params) {
   extern __shared__ uint4 shared[];
-  auto& workspace = *reinterpret_cast<Workspace<kOutputs>*>(shared);
-  uint4* image = shared + sizeof(workspace) / 16;
+  auto& partials = *reinterpret_cast<PartialSums<kOutputs>*>(shared);
+  uint4* image = shared + sizeof(partials) / 16;
   const auto* stored =
       reinterpret_cast<const uint4*>(params.images + std::size_t{blockIdx.x} * params.image_bytes);
   for (int i = threadIdx.x; i < params.image_bytes / 16; i += kBlockThreads) {
@@ -50,11 +50,11 @@ __global__ void __launch_bounds__(kBlockThreads, 1)
   // The shuffle tells the compiler that the whole warp agrees.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
   if (warp < kMultiplierWarps) {
-    if constexpr (kDealsRegisters) ptx::grow_warpgroup_registers<224>();
-    run_pass(params, image, Multiplier<Type, kOutputs>(params, workspace, warp));
+    if constexpr (kDealsRegisters) ptx::grow_warpgroup_registers<232>();
+    run_pass(params, image, Multiplier<Type, kOutputs>(params, partials, warp));
   } else {
-    if constexpr (kDealsRegisters) ptx::shrink_warpgroup_registers<56>();
-    run_pass(params, image, Finisher<Element, kOutputs>(params, workspace));
+    if constexpr (kDealsRegisters) ptx::shrink_warpgroup_registers<40>();
+    run_pass(params, image, Finisher<Element, kOutputs>(params, partials));
   }
 }
 
@@ -64,7 +64,7 @@ gpu::Kernel kernel_for_slices(Format format) {
       format == Format::int8   ? persistent_forward<ptx::Int8, std::int8_t, kOutputs>
       : format == Format::fp16 ? persistent_forward<ptx::Fp16, __half, kOutputs>
                                : persistent_forward<ptx::Bf16, __nv_bfloat16, kOutputs>,
-      kBlockThreads, sizeof(Workspace<kOutputs>));
+      kBlockThreads, sizeof(PartialSums<kOutputs>));
 }
 
 }  // namespace
