@@ -24,22 +24,27 @@ class Finisher {
     const bool has_rows = kOutputs == plan::kWideSlice || row < plan::kGroupRows;
     unsigned destination =
         slice.destination.offset_of(row, (slice.first_output + output) * sizeof(Element));
+    // Read before the wait, since everything after it delays the batch.
+    const unsigned group_bytes = slice.destination.group_bytes();
+    const bool last_layer = slice.last_layer;
+    const uint2 bias = reinterpret_cast<const uint2&>(slice.bias[output]);
+    const float2 scales = reinterpret_cast<const float2&>(slice.scales[output]);
 
 #pragma unroll 1
     for (int group = 0; group * plan::kGroupRows < batch.rows; ++group) {
       Results results;
       ptx::sync_at<kBlockThreads>(kSumsWritten + group % 2);
-      if (has_rows) add_up(results, slice, group % 2, row, output);
+      if (has_rows) add_up(results, bias, scales, group % 2, row, output);
       ptx::arrive_at<kBlockThreads>(kSumsRead + group % 2);
-      if (has_rows && slice.last_layer) {
+      if (has_rows && last_layer) {
         write_outputs(results, batch, group * plan::kGroupRows + row, slice.first_output + output);
       } else if (has_rows) {
         send(results, params_.exchange + destination, batch.flags());
       }
-      destination += slice.destination.group_bytes();
+      destination += group_bytes;
       __syncwarp();
     }
-    if (slice.last_layer && threadIdx.x % 32 == 0) {
+    if (last_layer && threadIdx.x % 32 == 0) {
       DeviceWord(*params_.written).fetch_add(1, cuda::memory_order_release);
     }
   }
@@ -49,24 +54,22 @@ class Finisher {
   using Pair = std::conditional_t<kIntegers, std::uint16_t, std::uint32_t>;
   using Results = float[2][2];  // by row, then output
 
-  __device__ __forceinline__ void add_up(Results& results, const SliceHeader& slice, int set,
+  __device__ __forceinline__ void add_up(Results& results, uint2 bias, float2 scales, int set,
                                          int row, int output) const {
     constexpr auto add = gemm::add_sums<kIntegers>;
-    const uint2 bias = reinterpret_cast<const uint2&>(slice.bias[output]);
     uint4 sums{bias.x, bias.x, bias.y, bias.y};
 #pragma unroll
     for (const auto& of_warp : partials_.of[set]) {
       const uint4 quad = of_warp[row / 2][output / 2];
       sums = {add(sums.x, quad.x), add(sums.y, quad.y), add(sums.z, quad.z), add(sums.w, quad.w)};
     }
-    const auto real = [&](std::uint32_t sum, int i) {
-      return kIntegers ? static_cast<float>(static_cast<int>(sum)) * slice.scales[output + i]
-                       : gemm::as_float(sum);
+    const auto real = [](std::uint32_t sum, float scale) {
+      return kIntegers ? static_cast<float>(static_cast<int>(sum)) * scale : gemm::as_float(sum);
     };
-    results[0][0] = real(sums.x, 0);
-    results[1][0] = real(sums.y, 0);
-    results[0][1] = real(sums.z, 1);
-    results[1][1] = real(sums.w, 1);
+    results[0][0] = real(sums.x, scales.x);
+    results[1][0] = real(sums.y, scales.x);
+    results[0][1] = real(sums.z, scales.y);
+    results[1][1] = real(sums.w, scales.y);
   }
 
   __device__ static Element rounded(float value) {

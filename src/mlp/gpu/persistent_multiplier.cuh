@@ -47,15 +47,19 @@ class InputReader {
   /// Asks again until what was requested is this batch's, and moves on to the next group. Loads
   /// share a scoreboard, so waiting for one group after requesting the next would wait for both.
   __device__ __forceinline__ void receive(Words& x) {
+    const auto is_stale = [&](const uint4& words) {
+      return ((words.x ^ flags_ | words.y ^ flags_ | words.z ^ flags_ | words.w ^ flags_) &
+              mask_) != 0;
+    };
     while (true) {
-      uint4 stale{};
+      bool stale = false;
 #pragma unroll
-      for (const uint4& words : x) {
-        stale = {stale.x | words.x ^ flags_, stale.y | words.y ^ flags_, stale.z | words.z ^ flags_,
-                 stale.w | words.w ^ flags_};
+      for (const uint4& words : x) stale |= is_stale(words);
+      if (!__any_sync(~0U, stale)) break;
+#pragma unroll
+      for (int i = 0; i < kSpans; ++i) {
+        if (is_stale(x[i])) x[i] = ptx::load_relaxed(address_ + i * kWarpStride);
       }
-      if (!__any_sync(~0U, (stale.x | stale.y | stale.z | stale.w) & mask_)) break;
-      request(x);
     }
     address_ += group_bytes_;
     rows_left_ -= plan::kGroupRows;
