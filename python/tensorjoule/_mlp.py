@@ -90,7 +90,7 @@ class Mlp:
         batch: int | None = None,
         *,
         gpu: int | None = None,
-        kernel: Literal["automatic", "layered", "persistent"] = "automatic",
+        kernel: Literal["auto", "layered", "persistent"] = "auto",
         sm_limit: int = 0,
     ) -> None:
         self._device = _native.usable_device(gpu)

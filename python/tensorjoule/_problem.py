@@ -51,6 +51,8 @@ def format_of(view: _native.Array, name: str) -> str:
 
 
 def product_of(a: _native.Array, b: _native.Array, format: str | None, k: int | None) -> Product:
+    if format is None and a.dtype == "float32":
+        format = "fp32-split"  # strict FP32 has no kernel here
     format = format_of(a, "a") if format is None else _native.format_name(format)
     dtype = _native.format_dtype(format)
     if a.dtype != dtype or b.dtype != dtype:

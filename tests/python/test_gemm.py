@@ -23,9 +23,13 @@ def test_bits_are_packed_and_multiplied(cupy, small_integers):
     np.testing.assert_array_equal(c.get(), np.where(x > 0, 1, -1) @ np.where(w > 0, 1, -1).T)
 
 
-@pytest.mark.parametrize(
-    "dtype", ["float64", "float32", "bfloat16", "float8_e4m3fn", "float8_e5m2"]
-)
+def test_float64_is_refused(torch):
+    a = torch.ones(8, 8, dtype=torch.float64, device="cuda")
+    with pytest.raises(tj.BadInputError, match="no fp64 kernel"):
+        tj.gemm(a, a)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float8_e4m3fn", "float8_e5m2"])
 def test_formats_follow_dtypes(torch, small_integers, dtype):
     x, w = small_integers("float32", 40, 32), small_integers("float32", 24, 32)
     a, b = (torch.from_numpy(matrix).to(getattr(torch, dtype)).cuda() for matrix in (x, w))

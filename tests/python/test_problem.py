@@ -33,6 +33,11 @@ def test_views_keep_their_layout(a, b, shape, a_layout, b_layout):
     assert describe(a, b) == (shape, "fp16", a_layout, b_layout)
 
 
+def test_float32_is_split_unless_a_format_is_named():
+    a = zeros(2, 2, dtype="float32")
+    assert (describe(a, a).format, describe(a, a, "tf32").format) == ("fp32-split", "tf32")
+
+
 def test_packed_formats_count_elements_and_not_bytes():
     a, b = zeros(2, 5, dtype="uint8")[:, :3], zeros(4, 3, dtype="uint8").T
     assert describe(a, b, "B1") == ((2, 4, 24), "b1", (ROWS, 40), (COLUMNS, 24))
