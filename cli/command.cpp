@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <type_traits>
 
 #include "core/fail.hpp"
 #include "tensorjoule/version.hpp"
@@ -44,6 +45,12 @@ std::pair<const CLI::App*, std::string> chosen_command(const CLI::App& program) 
   refuse("{}; see '{} --help'", error.what(), words);
 }
 
+/// The parser would wrap a negative number around to fit an unsigned variable.
+std::string complaint_if_negative(const std::string& text) {
+  if (text.find('-') == std::string::npos) return {};
+  return fmt::format("{:?} is not a whole number of 0 or more", text);
+}
+
 }  // namespace
 
 Option& Option::required() {
@@ -80,7 +87,9 @@ bool Option::given() const { return option_->count() > 0; }
 
 template <class T>
 Option Command::option(const std::string& name, T& value, const std::string& help) {
-  return Option(app_->add_option(name, value, help));
+  CLI::Option* const option = app_->add_option(name, value, help);
+  if constexpr (std::is_unsigned_v<T>) option->check(complaint_if_negative);
+  return Option(option);
 }
 
 template Option Command::option(const std::string&, std::string&, const std::string&);

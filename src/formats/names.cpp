@@ -54,7 +54,8 @@ Format parse_format(std::string_view text) {
   std::string names;
   for (const auto& [spelling, format] : kSpellings) {
     if (spelling == wanted) return format;
-    if (spelling == name(format)) names.append(" ").append(spelling);
+    // INT32 is not offered: no operand can have it.
+    if (spelling == name(format) && format != Format::int32) names.append(" ").append(spelling);
   }
   refuse("unknown format {:?}; use one of:{}", text, names);
 }

@@ -25,6 +25,15 @@ TEST_F(Program, AMistakeGetsOneLineAndStatusTwo) {
   EXPECT_TRUE(fails("'two\nlines'", 2, "two lines"));
 }
 
+TEST_F(Program, ANegativeSeedIsRefused) {
+  EXPECT_TRUE(fails("gemm 64 --seed -1", 2, "--seed: \"-1\" is not a whole number"));
+  EXPECT_TRUE(fails("mlp --seed=-7", 2, "--seed: \"-7\" is not a whole number"));
+}
+
+TEST_F(Program, AnUnknownFormatIsAnsweredWithThoseOfOperands) {
+  EXPECT_TRUE(fails("gemm 64 --format int3", 2, " int8 int4 b1\n"));
+}
+
 TEST_F(Program, JsonIsOneRecordAndNothingElse) {
   const Outcome outcome = run("grid gemm 16 --json");
   EXPECT_EQ(outcome.status, 0);
