@@ -132,9 +132,10 @@ class Bench {
       fmt::print("  {:.3f} µs metered, {:.3f} µs not\n", 1e6 * with, 1e6 * without);
       slowdowns.push_back(100 * (with / without - 1));
     }
-    return judge(mean(slowdowns) < 1,
-                 fmt::format("slower by {:.2f} ± {:.2f}% (under 1%)", mean(slowdowns),
-                             meter::error_of_mean(slowdowns).half_width()));
+    const double doubt = meter::error_of_mean(slowdowns).half_width();
+    return judge(
+        mean(slowdowns) + doubt < 1,
+        fmt::format("slower by {:.2f} ± {:.2f}% (all of it under 1%)", mean(slowdowns), doubt));
   }
 
   /// The reference is a plain reading too, but of so long a load that a tick hardly matters.
