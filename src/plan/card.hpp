@@ -19,10 +19,4 @@ struct Card {
   [[nodiscard]] Card limited_to(int sm_limit) const;
 };
 
-inline constexpr Card kH100{.compute_capability = 90,
-                            .sm_count = 132,
-                            .shared_bytes_per_block = 227 * 1024,
-                            .l2_bytes = std::int64_t{50} << 20,
-                            .memory_bytes = std::int64_t{79} << 30};
-
 }  // namespace tj::plan
