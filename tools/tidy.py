@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the C++ files of the given folders, or of all folders.
 
-A folder is checked as one unity file, so that library headers are parsed once for it and clashes
-that would break the unity build show. Flags come from build/compile_commands.json.
+A layer's folder is checked with its subfolders as one unity file, because library headers take most
+of the time. Clashes that would break the unity build show too. Flags come from
+build/compile_commands.json.
 """
 
 import argparse
@@ -21,6 +22,13 @@ ROOT = Path(__file__).resolve().parent.parent
 OWN_FILES = rf"^{re.escape(str(ROOT))}/(bench|cli|include|python|src|tests)/"
 
 
+def group_of(source: Path) -> Path:
+    """The folder whose unity file holds `source`. A no_cuda/ folder redefines what gpu/ defines."""
+    if source.parent.name == "no_cuda":
+        return source.parent
+    return ROOT.joinpath(*source.parent.relative_to(ROOT).parts[:2])
+
+
 def flags_by_folder(build: Path) -> dict[Path, list[str]]:
     """The compiler flags that matter to clang-tidy, for each folder that the build compiles."""
     found: dict[Path, list[str]] = {}
@@ -37,33 +45,35 @@ def flags_by_folder(build: Path) -> dict[Path, list[str]]:
     return found
 
 
-def sources_by_folder(paths: list[str]) -> dict[Path, list[Path]]:
+def sources_by_group(paths: list[str]) -> dict[Path, list[Path]]:
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths]
     found: dict[Path, list[Path]] = {}
     for name in sorted(subprocess.check_output(command, text=True).split("\0")):
         source = Path(name).resolve()
         if source.suffix == ".cpp" and source.exists():
-            found.setdefault(source.parent, []).append(source)
+            found.setdefault(group_of(source), []).append(source)
     return found
 
 
 def units_of(sources: list[Path]) -> list[list[Path]]:
-    """A folder's sources as one unit, except that no unit can hold a second main()."""
+    """A group's sources as one unit, except that no unit can hold a second main()."""
     programs = [source for source in sources if "\nint main(" in source.read_text()][1:]
     return [[source for source in sources if source not in programs], *([p] for p in programs)]
 
 
 def tidy(sources: list[Path], flags: dict[Path, list[str]]) -> bool:
-    folder = sources[0].parent
-    label = folder.relative_to(ROOT)
+    label = group_of(sources[0]).relative_to(ROOT)
     # A no_cuda/ folder that this build leaves out compiles with its parent's flags.
-    own_flags = flags.get(folder.parent if folder.name == "no_cuda" else folder)
-    if own_flags is None:
-        print(f"{label}: not in this build, so not checked", flush=True)
-        return "CI" not in os.environ
+    folders = [s.parent.parent if s.parent.name == "no_cuda" else s.parent for s in sources]
+    own_flags = list(dict.fromkeys(flag for folder in folders for flag in flags.get(folder, [])))
+    built = [source for source, folder in zip(sources, folders, strict=True) if folder in flags]
+    if len(built) < len(sources):
+        print(f"{label}: {len(sources) - len(built)} files are not in this build", flush=True)
+        if "CI" in os.environ or not built:
+            return "CI" not in os.environ
     start = time.monotonic()
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unity:
-        unity.writelines(f'#include "{source}"\n' for source in sources)
+        unity.writelines(f'#include "{source}"\n' for source in built)
         unity.flush()
         options = [f"--config-file={ROOT}/.clang-tidy", f"--header-filter={OWN_FILES}", "--quiet"]
         command = ["clang-tidy", *options, unity.name, "--", *own_flags]
@@ -81,10 +91,10 @@ def main() -> int:
     parser.add_argument("-j", "--jobs", type=int, default=1)
     arguments = parser.parse_args()
     flags = flags_by_folder(arguments.build)
-    folders = sources_by_folder(arguments.folders or [str(ROOT)])
-    if not folders:
+    groups = sources_by_group(arguments.folders or [str(ROOT)])
+    if not groups:
         parser.error("these folders hold no C++ files")
-    units = [unit for sources in folders.values() for unit in units_of(sources)]
+    units = [unit for sources in groups.values() for unit in units_of(sources)]
     units.sort(key=len, reverse=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         verdicts = list(pool.map(lambda unit: tidy(unit, flags), units))
