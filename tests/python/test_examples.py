@@ -1,0 +1,47 @@
+"""The examples, on tiny models on the CPU and a stand-in board."""
+
+import functools
+import runpy
+from pathlib import Path
+
+import pytest
+from stand_in import BOARD
+
+import tensorjoule as tj
+
+torch = pytest.importorskip("torch")
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+BRIEFLY = {"gpu": BOARD, "protocol": "quick", "trials": 2, "seconds": 0.05}
+
+pytestmark = pytest.mark.filterwarnings("ignore::tensorjoule.UntrustedWarning")
+
+
+@pytest.mark.filterwarnings("ignore:.*emulat")
+def test_the_loop_compares_the_model_with_a_converted_copy(load, monkeypatch, capsys):
+    transformers = pytest.importorskip("transformers")
+    shape = transformers.LlamaConfig(
+        vocab_size=8,
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+    )
+    model = transformers.LlamaModel(shape).bfloat16()
+    monkeypatch.setattr(tj, "profile", lambda step, seconds: step().shape)
+    monkeypatch.setattr(tj, "compare", functools.partial(tj.compare, **BRIEFLY))
+    saving = runpy.run_path(str(EXAMPLES / "cheaper_model.py"))["saving"]
+    contest = saving(model, torch.randint(8, (1, 4)), "fp8")
+    assert [side.label for side in contest] == ["bf16", "fp8"]
+    assert "moved by 0.0%" not in capsys.readouterr().out
+
+
+def test_the_training_loop_logs_and_counts_its_samples(load, monkeypatch, capsys):
+    pytest.importorskip("timm")
+    model = torch.nn.Linear(4, 2)
+    model.register_forward_hook(lambda *_: load(200, seconds=0.01))
+    monkeypatch.setattr(tj, "track", functools.partial(tj.track, gpu=BOARD))
+    train = runpy.run_path(str(EXAMPLES / "tracked_training.py"))["train"]
+    run = train(model, torch.randn(8, 4), torch.randint(2, (8,)), steps=100)
+    assert run.total("step").counts == {"samples": 800}
+    assert "step 100: " in capsys.readouterr().out
