@@ -172,6 +172,10 @@ def measure_beside_torch(case: str, options: argparse.Namespace, path: Path) -> 
     tj.compare(contenders, stream=torch.cuda.current_stream(), **settings).save(path)
 
 
+def is_rough(row: Row) -> bool:
+    return any("at the power cap" in text for text in row.get("warnings", []))
+
+
 def outcome(target: Target, record: Row) -> tuple[list[str], str]:
     """The cells that show what was measured, and the verdict."""
     rows = target.rows_in(record)
@@ -190,7 +194,7 @@ def outcome(target: Target, record: Row) -> tuple[list[str], str]:
     verdict = "MISSED" if value > target.must else "met"
     if target.aim is not None and value <= target.aim:
         verdict = "met, and the aim"
-    if any("at the power cap" in text for row in rows for text in row.get("warnings", [])):
+    if any(map(is_rough, rows)):
         verdict += " (rough)"
     if not all(row["trusted"] for row in record["rows"]):
         verdict = "UNTRUSTED"

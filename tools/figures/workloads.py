@@ -1,0 +1,164 @@
+"""The tables of models, products and networks."""
+
+import gemm_targets
+
+from .cells import amount, cost, number, percent, ranged, ratio, whole
+from .records import FigureError, Record, Results, Row
+from .regions import Table, figure
+
+SQUARE = "8192x8192x8192"
+LLAMA_STEPS = {
+    "prefill": "Prefill of 4,096 tokens in `fp8`",
+    "eager-prefill": "The same, with no side compiled",
+    "training": "Forward and backward over 8,192 tokens in `fp8`",
+    "decode-1": "Decoding at batch 1 in `w4a16`",
+    "decode-16": "Decoding at batch 16 in `w4a16`",
+}
+
+
+def llama_step(results: Results, step: str) -> tuple[Record, Row, Row, Row]:
+    """The record that has a step, and the step in BF16, under torchao and converted."""
+    for record in results.matching("llama/*"):
+        if ours := record.find(label=f"{step}, tensorjoule"):
+            plain, peer = (record.row(label=f"{step}, {side}") for side in ("bf16", "torchao"))
+            return record, plain, peer, ours
+    raise FigureError(f"no record in results/llama has {step}")
+
+
+def baseline_of(record: Record, row: Row) -> Row | None:
+    if "versus" not in row:
+        return None
+    same_work = {key: row.get(key) for key in ("workload", "shape", "batch")}
+    return record.row(impl=row["versus"]["impl"], format=row["versus"]["format"], **same_work)
+
+
+def in_study(record: Record, row: Row) -> Row | None:
+    """What the A100 study measured for the same work."""
+    same_work = {key: row.get(key) for key in ("workload", "shape", "batch")}
+    stored = row["format"].removesuffix("-split")
+    return record.find("literature", basis="measurement", format=stored, **same_work)
+
+
+@figure
+def llama(results: Results) -> Table:
+    lines = []
+    for step, title in LLAMA_STEPS.items():
+        record, *sides = llama_step(results, step)
+        costs = [cost(side, "joules") for side in sides]
+        lines.append([title, record.card, *costs, ratio(sides[-1], "joules")])
+    return Table(["Step", "Card", "BF16", "torchao", "Converted", "Energy ratio"], lines, labels=2)
+
+
+@figure
+def square(results: Results) -> Table:
+    lines = []
+    for record in results.matching("*"):
+        for own in record.rows(workload="gemm", shape=SQUARE, impl="own", sparse=None):
+            costs = [cost(own), cost(baseline_of(record, own))]
+            ratios = [ratio(own, "seconds"), ratio(own)]
+            lines.append([f"`{own['format']}`", record.card, *costs, *ratios])
+    return Table(["Format", "Card", "Ours", "cuBLASLt", "Time ratio", "Energy ratio"], lines, 2)
+
+
+@figure
+def split_error(results: Results) -> str:
+    ours, strict = (
+        results["h100"].row(workload="gemm", shape=SQUARE, format=name)["relative_error"]
+        for name in ("fp32-split", "fp32")
+    )
+    return f"{ours:.1e}, against {strict:.1e}".replace("e-0", "e-")
+
+
+@figure
+def floors(results: Results) -> Table:
+    columns = {
+        "Format": "Format",
+        "Instruction": "Instruction (Its floor, measured)",
+        "Floor time": "Time (Its floor, measured)",
+        "Floor net energy": "Net (Its floor, measured)",
+        "Our energy over it": "Net (Kernel over floor, measured)",
+    }
+    lines = results.reported("h100", "Distance from the floor at 8192³")
+    ours = [[line[name] for name in columns.values()] for line in lines if line["Kernel"] == "own"]
+    return Table([*columns], ours, labels=2)
+
+
+@figure
+def targets(results: Results) -> Table:
+    lines = []
+    for target in gemm_targets.TARGETS:
+        for record in results.matching(f"gemm-targets/*/{target.case}"):
+            if target.rows_in(record.json):
+                (value, where, time), verdict = gemm_targets.outcome(target, record.json)
+                limit = target.text(target.must)
+                verdict = verdict.replace(", and the aim", "").lower()
+                lines.append([target.title, record.card, where, value, time, limit, verdict])
+    return Table(["Case", "Card", "At", "Measured", "Time", "Target", "Verdict"], lines, labels=3)
+
+
+@figure
+def network(results: Results) -> Table:
+    lines = []
+    for record in results.matching("*"):
+        for own in record.rows(workload="mlp", impl="own"):
+            graph = record.find(workload="mlp", impl="graph", batch=own["batch"])
+            costs = [cost(own, "joules"), amount(own["net_joules"], "J"), cost(graph, "joules")]
+            lines.append([whole(own, "batch"), record.card, *costs])
+    return Table(["Batch", "Card", "Ours, gross", "Net", "Baseline, gross"], lines, labels=2)
+
+
+@figure
+def training(results: Results) -> Table:
+    def line(row: Row) -> list[str]:
+        reached = "joules_to_target" in row
+        return [
+            f"`{row['precision']}`",
+            amount(row["seconds"], "s"),
+            ranged(row, "joules"),
+            number(row["net_joules"]),
+            percent(row["test_accuracy"]),
+            percent(row["int8_test_accuracy"]),
+            whole(row if reached else None, "epochs_to_target"),
+            whole(row if reached else None, "joules_to_target"),
+        ]
+
+    headings = ["Precision", "Epoch", "Gross J", "Net J", "Accuracy", "In INT8"]
+    rows = results["h100"].rows(workload="train")
+    return Table([*headings, "Epochs to 98%", "Gross J to 98%"], map(line, rows))
+
+
+@figure
+def study(results: Results) -> Table:
+    record, lines = results["h100"], []
+    for own in record.rows(impl="own", sparse=None):
+        if theirs := in_study(record, own):
+            work = f"8192³, `{theirs['format']}`"
+            if own["workload"] == "mlp":
+                work = f"The network, batch {own['batch']:,}"
+            share = own["net_joules"] / theirs["net_joules"]
+            lines.append([work, theirs["kernel"], cost(theirs), f"{share:.2f}×"])
+    return Table(["Work", "The study's kernel", "On its A100", "Our energy over it"], lines, 2)
+
+
+@figure
+def grid(results: Results) -> Table:
+    record, lines = results["h100"], []
+    for first in record.rows("modelled", schedule="sa-cache"):
+        work = f"The network, batch {first['batch']:,}" if "batch" in first else "8192³"
+        nested = record.row("modelled", schedule="nested", batch=first.get("batch"))
+        steps = [whole(first, "steps"), whole(nested, "steps"), whole(first, "lower_bound_steps")]
+        lines.append([work, *steps])
+    return Table(["Work", "`sa-cache`", "`nested`", "Lower bound"], lines, cited=False)
+
+
+@figure
+def format_errors(results: Results) -> Table:
+    record, lines = results["formats/matmul"], []
+    for row in record.rows("modelled"):
+        if row.get("scale_rule") != "nvidia":
+            other = record.find("modelled", format=row["format"], scale_rule="nvidia")
+            errors = [
+                f"{number(100 * each['relative_error'])}%" if each else "" for each in (row, other)
+            ]
+            lines.append([f"`{row['format']}`", *errors])
+    return Table(["Format", "Error", "With `nvidia` scales"], lines)
