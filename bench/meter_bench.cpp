@@ -1,4 +1,4 @@
-// Holds the meter to its targets on a real GPU; docs/meter.md lists them.
+// Holds the meter to its targets on a real GPU; docs/results.md lists them.
 //
 //   meter_bench TARGET[=TRIES]...
 

@@ -1,5 +1,5 @@
 // Scores the predictor on measured GEMMs, or fits its constants to them; see
-// docs/findings/predictor.md.
+// docs/internals/predictor.md.
 
 #include <fmt/format.h>
 

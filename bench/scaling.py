@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints docs/limits.md's table: CPU time and peak memory at a usual input and at ten times it.
+"""Prints docs/results.md's table: CPU time and peak memory at a usual input and at ten times it.
 
 Usage: bench/scaling.py build/tensorjoule. It needs no GPU, and GNU time.
 """

@@ -86,8 +86,8 @@ enum class Split : std::uint8_t { train, test };
 
 /// The data set that `--data` names: an array of images, or a folder or NPZ file that holds one
 /// under a usual name. `split` chooses among those. Unless `labels` names them, or is "none",
-/// labels come from the matching array beside the images, if there is one. docs/data.md lists the
-/// names.
+/// labels come from the matching array beside the images, if there is one. docs/reference/data.md
+/// lists the names.
 Dataset read_dataset(const std::filesystem::path& path, Split split = Split::train,
                      const std::filesystem::path& labels = {});
 

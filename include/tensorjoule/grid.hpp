@@ -10,7 +10,7 @@
 #include "tensorjoule/core/shape.hpp"
 
 /// The grid model of data movement: reading the cell at address a costs ⌈√a⌉ steps of 1 fJ, and
-/// everything else is free. See docs/grid.md.
+/// everything else is free. See docs/guide/grid.md.
 namespace tj::grid {
 
 /// An exact number of steps or reads; they outgrow 64 bits.
@@ -46,7 +46,7 @@ Workload product_workload(const Shape& shape);
 
 Count macs(const Workload& workload);
 
-/// No classical program takes fewer steps, whatever its batch. See docs/grid-bound.md.
+/// No classical program takes fewer steps, whatever its batch. See docs/internals/grid-bound.md.
 Count lower_bound(const Workload& workload);
 
 enum class Schedule : std::uint8_t { naive, sa_cache, nested };

@@ -46,7 +46,7 @@ struct InspectOptions {
   std::string architecture;
   /// Disassembling is slow, so a larger choice is refused. 0 means no limit.
   std::uint64_t max_kernels = 1000;
-  /// The folder of cuobjdump and nvdisasm. Empty means the places that docs/inspect.md lists.
+  /// The folder of cuobjdump and nvdisasm. Empty means the places in docs/reference/inspect.md.
   std::filesystem::path tools;
   /// Called as the work goes on, with the part that is done. It may throw to stop it.
   std::function<void(double done)> on_progress;

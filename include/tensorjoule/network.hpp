@@ -66,8 +66,8 @@ Network study_network(const std::vector<std::int64_t>& widths, std::uint64_t see
 /// BF16, and for INT8 uniform weights with a scale per channel.
 Network seeded_network(const std::vector<std::int64_t>& widths, Format format, std::uint64_t seed);
 
-/// Reads safetensors as PyTorch saves an nn.Sequential of Linear layers; docs/mlp-command.md has
-/// the details. Without a `format`, FP32 weights become FP16 and others stay as they are. The
+/// Reads safetensors as PyTorch saves an nn.Sequential of Linear layers; docs/reference/networks.md
+/// has the details. Without a `format`, FP32 weights become FP16 and others stay as they are. The
 /// outputs are FP32, with no ReLU.
 Network load_network(const std::filesystem::path& path, std::optional<Format> format = {},
                      const LayerOrder& order = {});

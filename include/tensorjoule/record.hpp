@@ -13,8 +13,8 @@ using Json = nlohmann::ordered_json;
 
 inline constexpr int kRecordSchema = 1;
 
-/// What a command found; docs/records.md lists the keys. Rows stay JSON, so that keys this version
-/// does not know survive being read and written.
+/// What a command found; docs/reference/keys.md lists the keys. Rows stay JSON, so that keys this
+/// version does not know survive being read and written.
 struct Record {
   Json environment = Json::object();
   std::vector<Json> rows;

@@ -165,7 +165,7 @@ def conv2d(
     """`relu(scale * conv(x, weight) + bias + residual)`, with each step optional.
 
     Shapes are PyTorch's. The result is channels-last, and operands in any other layout are repacked
-    inside the call. float32 is multiplied as TF32. docs/conv/library.md has the rest.
+    inside the call. float32 is multiplied as TF32. docs/reference/conv.md has the rest.
     """
     if whole(groups, "groups") != 1:
         raise BadInputError(

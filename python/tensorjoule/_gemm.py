@@ -23,7 +23,7 @@ _PLAIN = Options()
 
 
 class GemmOptions(TypedDict, total=False):
-    """The keyword arguments of `gemm` and `Gemm`; docs/python-gemm.md explains them."""
+    """The keyword arguments of `gemm` and `Gemm`; docs/reference/python-gemm.md explains them."""
 
     format: Any
     out_format: Any

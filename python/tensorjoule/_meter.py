@@ -24,7 +24,7 @@ Counts = Mapping[str, float]
 
 
 class MeterOptions(TypedDict, total=False):
-    """The keyword arguments of `measure`, `compare` and `sweep`; docs/python.md explains them."""
+    """The keyword arguments of `measure`, `compare` and `sweep`; see docs/reference/meter.md."""
 
     protocol: Literal["standard", "quick", "thorough"]
     trials: int | None

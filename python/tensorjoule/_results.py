@@ -123,7 +123,7 @@ class _Recorded:
 class _Row(_Recorded):
     @property
     def row(self) -> Json:
-        """Everything that was recorded, raw readings included; docs/records.md lists the keys."""
+        """Everything that was recorded, raw readings included; see docs/reference/keys.md."""
         return cast(Json, self.record["rows"][0])
 
     @property

@@ -1,4 +1,4 @@
-// The figures are NVIDIA's; docs/explain.md names the source of each card's.
+// The figures are NVIDIA's; docs/reference/explain.md names the source of each card's.
 
 #include "cards/datasheet.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "data/tensor_files.hpp"
 
-// Finding a data set's arrays by their names; docs/data.md has the rules.
+// Finding a data set's arrays by their names; docs/reference/data.md has the rules.
 namespace tj::data {
 
 /// The images of the first of `splits` that a folder or an NPZ file has. Any other path is taken

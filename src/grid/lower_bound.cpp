@@ -1,4 +1,4 @@
-// docs/grid-bound.md has the proof; the names here follow it.
+// docs/internals/grid-bound.md has the proof; the names here follow it.
 
 #include <algorithm>
 

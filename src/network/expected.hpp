@@ -12,7 +12,7 @@
 namespace tj::mlp {
 
 /// What a correct pass gives, at any batch size. INT8 outputs must be equal to the reference's;
-/// docs/mlp-command.md derives the tolerance of FP16 and BF16 ones.
+/// docs/internals/baselines.md derives the tolerance of FP16 and BF16 ones.
 class ExpectedOutputs {
  public:
   /// Refuses a network that overflows its format on these inputs.

@@ -24,7 +24,7 @@ struct Entry {
   Effort effort = Effort::cycles;
   bool all_warps = false;  ///< the default set also counts its cycles with every other warp count
   bool zeros = false;      ///< and meters it on zeros
-  bool question = false;   ///< an experiment of docs/findings/wgmma.md
+  bool question = false;   ///< an experiment on wgmma, in docs/results.md
 };
 
 namespace table {

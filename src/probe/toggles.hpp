@@ -1,6 +1,6 @@
 #pragma once
 
-// The experiment of docs/findings/toggles.md: one wgmma loop, on operands that hold the same
+// The experiment of docs/internals/toggles.md: one wgmma loop, on operands that hold the same
 // information in different bits, or on different sides of the instruction.
 
 #include <array>

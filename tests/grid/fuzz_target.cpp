@@ -1,5 +1,5 @@
-// A libFuzzer target; docs/grid-programs.md says how to build it. Any text is either refused in one
-// line, or scores the same after being written out again, verified, run and optimised.
+// A libFuzzer target; docs/internals/testing.md says how to build it. Any text is either refused in
+// one line, or scores the same after being written out again, verified, run and optimised.
 
 #include <cctype>
 #include <cstdlib>

@@ -147,7 +147,7 @@ TEST(Nested, StaysAboveTheBoundAtTheLargestSize) {
 TEST(LowerBound, IsTightWhereTheBestProgramIsKnown) {
   // 1,2;mul 1,1,2;1
   EXPECT_EQ(lower_bound(product_workload({1, 1, 1})), 4U);
-  // The terms in docs/grid-bound.md: 240 + 112 + 40 + 30 + 16 + 7.
+  // The terms in docs/internals/grid-bound.md: 240 + 112 + 40 + 30 + 16 + 7.
   EXPECT_EQ(lower_bound(product_workload({4, 4, 4})), 445U);
 }
 

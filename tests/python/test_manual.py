@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+README = ROOT / "README.md"
+PAGES = sorted(
+    page for where in ("", "docs/**/", "tests/**/") for page in ROOT.glob(f"{where}*.md")
+)
+CODE = ("bench", "cli", "cmake", "examples", "include", "python", "src", "tests", "tools")
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SMALL_RECORD = {
     "schema": 1,
@@ -19,7 +23,7 @@ SMALL_RECORD = {
 
 
 def readme_examples():
-    blocks = [body for kind, body in FENCED.findall(text_of(PAGES[0])) if kind == "sh"]
+    blocks = [body for kind, body in FENCED.findall(text_of(README)) if kind == "sh"]
     return re.findall(r"^(?:build/)?tensorjoule .*", "".join(blocks), re.MULTILINE)
 
 
@@ -56,7 +60,7 @@ def test_a_readme_example_runs_or_lacks_only_a_gpu(line, program, tmp_path):
     assert result.stdout or result.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_a_file_and_a_heading(page):
     broken = []
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page)):
@@ -65,3 +69,22 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if not target.exists() or (anchor and anchor not in anchors_of(target)):
             broken.append(link)
     assert broken == []
+
+
+def test_every_page_is_in_the_index():
+    index = ROOT / "docs" / "README.md"
+    listed = {index.parent / name for name in re.findall(r"\]\(([^)#]+)", text_of(index))}
+    assert set(index.parent.glob("**/*.md")) - listed == {index}
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [ROOT / "Makefile", ROOT / "pyproject.toml"]
+    files += (path for folder in CODE for path in ROOT.glob(f"{folder}/**/*"))
+    missing = [
+        f"{file}: {page.decode()}"
+        for file in files
+        if file.is_file() and file.suffix != ".pyc"
+        for page in re.findall(rb"(?<![\w/])docs/[\w/-]+\.md", file.read_bytes())
+        if not (ROOT / page.decode()).exists()
+    ]
+    assert missing == []

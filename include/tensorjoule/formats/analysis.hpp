@@ -8,7 +8,7 @@
 
 #include "tensorjoule/formats/mx.hpp"
 
-/// What a tensor loses in each number format; docs/formats.md defines the figures.
+/// What a tensor loses in each number format; docs/reference/formats.md defines the figures.
 namespace tj::formats {
 
 /// Values that are read a piece at a time, so that a large tensor is never copied whole.

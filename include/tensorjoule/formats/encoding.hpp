@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-/// Exact conversions to and from narrow number formats; docs/formats.md has the rules.
+/// Exact conversions to and from narrow number formats; docs/reference/formats.md has the rules.
 namespace tj::formats {
 
 /// How one number is held in bits. tj::Format, by contrast, names a GEMM's arithmetic.

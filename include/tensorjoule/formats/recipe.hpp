@@ -55,7 +55,7 @@ struct Products {
   int count = 0;
 };
 
-/// What a dot product may lose; docs/gemm-command.md derives the bound that is built from these.
+/// What a dot product may lose; docs/internals/baselines.md derives the bound from these.
 struct ErrorTerms {
   double per_addition = 0;   ///< of a partial sum
   double per_product = 0;    ///< of a partial sum, once, since these errors have random signs

@@ -8,7 +8,8 @@
 #include "tensorjoule/core/shape.hpp"
 #include "tensorjoule/formats/mx.hpp"
 
-/// The tensor cores' floating-point sums, bit for bit, on the CPU. See docs/formats-dot.md.
+/// The tensor cores' floating-point sums, bit for bit, on the CPU.
+/// See docs/internals/tensor-cores.md.
 namespace tj::formats {
 
 enum class TensorCore : std::uint8_t { a100, hopper, v100, ada, b200 };

@@ -10,7 +10,7 @@
 
 #include "tensorjoule/grid.hpp"
 
-/// Programs for the grid model, in instruction sets v0 to v3. See docs/grid-programs.md.
+/// Programs for the grid model, in instruction sets v0 to v3. See docs/reference/grid.md.
 namespace tj::grid {
 
 enum class CellWidth : std::uint8_t { unbounded, int8 };

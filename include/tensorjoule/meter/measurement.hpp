@@ -13,8 +13,8 @@ namespace tj {
 /// Costs within this fraction of each other count as the same.
 inline constexpr double kDefaultMargin = 0.01;
 
-/// How long, and in what pattern, the meter measures; docs/meter.md explains the choices. A round
-/// is one trial of each contender. The defaults take about 9 s a contender.
+/// How long, and in what pattern, the meter measures; docs/internals/meter.md explains the choices.
+/// A round is one trial of each contender. The defaults take about 9 s a contender.
 struct Protocol {
   std::string name = "standard";
   int trials = 6;                 ///< at least 2; slow calls get fewer, to keep to the time
@@ -39,7 +39,7 @@ struct Protocol {
   static Protocol decisive(double margin = kDefaultMargin);  ///< runs until it can tell
   static Protocol thorough();  ///< five trials of five seconds, each round between idle windows
 
-  /// Refuses values outside the limits that docs/meter.md lists.
+  /// Refuses values outside the limits that docs/reference/meter.md lists.
   void validate() const;
 };
 

@@ -14,7 +14,7 @@
 #include "tensorjoule/meter.hpp"
 #include "tensorjoule/record.hpp"
 
-// Following a run without pausing it; docs/track.md explains the method.
+// Following a run without pausing it; docs/internals/meter.md explains the method.
 //
 //   Tracker run = track();
 //   for (const Batch& batch : batches) {

@@ -5,8 +5,8 @@
 
 #include "tensorjoule/record/key.hpp"
 
-// The keys that workloads share; docs/records.md says what they mean. Where one name on disk has
-// two types, each has a key of its own.
+// The keys that workloads share; docs/reference/keys.md says what they mean. Where one name on disk
+// has two types, each has a key of its own.
 namespace tj::key {
 // NOLINTBEGIN(readability-identifier-naming): keys are spelt as records spell them
 

@@ -2,7 +2,7 @@
 
 #include "tensorjoule/record/keys.hpp"
 
-// The keys of particular workloads; each command's page in docs/ says what they mean.
+// The keys of particular workloads; docs/reference/keys.md says what they mean.
 namespace tj::key {
 // NOLINTBEGIN(readability-identifier-naming): keys are spelt as records spell them
 

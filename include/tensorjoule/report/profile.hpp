@@ -8,7 +8,7 @@
 #include "tensorjoule/record.hpp"
 #include "tensorjoule/render/document.hpp"
 
-// Views of a `profile` row, which Python's tj.profile writes; docs/profile.md lists its keys.
+// Views of a `profile` row, which Python's tj.profile writes; see docs/reference/keys.md.
 namespace tj::report {
 
 enum class ProfileView : std::uint8_t {

@@ -112,7 +112,7 @@ struct Checkpoint {
   std::string notes;  ///< the caller's, kept as they are
 };
 
-/// Replaces the file atomically. docs/train.md describes it.
+/// Replaces the file atomically. docs/reference/networks.md describes it.
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 

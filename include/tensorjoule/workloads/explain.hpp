@@ -39,10 +39,10 @@ struct ExplainOptions {
 /// The names of the cards that can be explained, such as "h100".
 std::vector<std::string> explain_gpus();
 
-/// A modelled row for each shape, format and recipe; docs/explain.md lists the keys. It needs no
-/// GPU. A row has `seconds`, `joules`, `net_joules` and `joules_split`, or else `not_predicted`,
-/// which says why. Refuses an unknown card, a format that the card lacks, and a probe record that
-/// is of another card or lacks the metered rows.
+/// A modelled row for each shape, format and recipe; docs/reference/keys.md lists the keys. It
+/// needs no GPU. A row has `seconds`, `joules`, `net_joules` and `joules_split`, or else
+/// `not_predicted`, which says why. Refuses an unknown card, a format that the card lacks, and a
+/// probe record that is of another card or lacks the metered rows.
 Record study_explain(const ExplainOptions& options, const Observer& observer = {});
 
 }  // namespace tj

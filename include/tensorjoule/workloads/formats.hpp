@@ -11,7 +11,7 @@
 #include "tensorjoule/record/observer.hpp"
 
 // Every row here is computed on the CPU, and so is modelled and has no time or energy.
-// docs/formats.md and docs/formats-dot.md list the keys.
+// docs/reference/keys.md lists the keys.
 namespace tj {
 
 /// A row for each encoding, with its limits.

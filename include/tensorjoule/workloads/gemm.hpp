@@ -29,7 +29,7 @@ struct GemmStudyOptions {
   std::vector<Shape> shapes;
   /// Adds gemm_suite() to the shapes, and gemm_decode_suite() cold.
   bool suite = false;
-  /// Of A. Empty for the usual ones, which docs/gemm-command.md lists: FP16 if nothing else is set.
+  /// Of A. Empty for the usual ones, which docs/reference/benchmarks.md lists.
   std::vector<Format> formats;
   /// Each runs the formats that it offers. cuBLASLt's counterparts of the splits are strict.
   std::vector<GemmImpl> impls = {GemmImpl::own, GemmImpl::cublaslt};
@@ -64,7 +64,7 @@ struct GemmStudyOptions {
   int random_shapes = 0;
 };
 
-/// A measured row for each shape, format and implementation; docs/gemm-command.md lists the keys.
+/// A measured row for each shape, format and implementation; docs/reference/keys.md lists the keys.
 /// A wrong result is not timed: its row has `verified` false and says what was wrong.
 Record study_gemm(const GemmStudyOptions& options, const Observer& observer = {});
 

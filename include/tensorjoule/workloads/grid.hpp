@@ -11,8 +11,8 @@
 #include "tensorjoule/record.hpp"
 #include "tensorjoule/record/observer.hpp"
 
-// Every row here is modelled; docs/grid.md lists the keys. A path of "-" is standard input or
-// output.
+// Every row here is modelled; docs/reference/keys.md lists the keys. A path of "-" is standard
+// input or output.
 namespace tj {
 
 struct GridGemmOptions {

@@ -8,7 +8,7 @@
 
 namespace tj {
 
-/// A row for each kernel and architecture in `binary`; docs/inspect.md lists the keys.
+/// A row for each kernel and architecture in `binary`; docs/reference/keys.md lists the keys.
 Record study_inspect(const std::filesystem::path& binary, const InspectOptions& options = {},
                      const Observer& observer = {});
 

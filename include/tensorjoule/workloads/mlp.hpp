@@ -70,8 +70,9 @@ struct MlpStudyOptions {
   std::vector<std::string> layer_order;
 };
 
-/// A measured row for each batch size and implementation; docs/mlp-command.md lists the keys. Bad
-/// options and files are refused before the GPU is touched, and wrong outputs are never measured.
+/// A measured row for each batch size and implementation; docs/reference/keys.md lists the keys.
+/// Bad options and files are refused before the GPU is touched, and wrong outputs are never
+/// measured.
 Record study_mlp(const MlpStudyOptions& options, const Observer& observer = {});
 
 }  // namespace tj

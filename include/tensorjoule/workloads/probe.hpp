@@ -27,7 +27,7 @@ struct ProbeOptions {
 std::vector<std::string> probe_names(const std::vector<std::string>& filters = {});
 
 /// Measures the selected instructions and levels of memory that the current device has; see
-/// docs/probe.md. A wrong result or an impossible rate gives a row with `verified` false.
+/// docs/reference/probe.md. A wrong result or an impossible rate gives a row with `verified` false.
 Record study_probe(const ProbeOptions& options = {}, const Observer& observer = {});
 
 }  // namespace tj

@@ -24,7 +24,7 @@ struct SparseStudyOptions {
   std::vector<SparseImpl> impls = {SparseImpl::own, SparseImpl::dense, SparseImpl::cusparselt};
 };
 
-/// As study_gemm, with B pruned to 2:4; docs/workloads/sparse.md lists the keys. Where cuSPARSELt
+/// As study_gemm, with B pruned to 2:4; docs/reference/keys.md lists the keys. Where cuSPARSELt
 /// is missing or declines a product, the other rows are measured and have a warning that says so.
 Record study_sparse(const SparseStudyOptions& options, const Observer& observer = {});
 

@@ -59,9 +59,9 @@ struct TrainStudyOptions {
   std::vector<std::string> layer_order;
 };
 
-/// A measured row for each precision and seed; docs/train.md lists the keys. Bad options and files
-/// are refused before the GPU is touched. A run that diverges gives a row with `stopped`, and with
-/// `verified` false. Without MNIST or `data`, the error is of the kind cannot_measure.
+/// A measured row for each precision and seed; docs/reference/keys.md lists the keys. Bad options
+/// and files are refused before the GPU is touched. A run that diverges gives a row with `stopped`,
+/// and with `verified` false. Without MNIST or `data`, the error is of the kind cannot_measure.
 Record study_train(const TrainStudyOptions& options, const Observer& observer = {});
 
 }  // namespace tj

@@ -27,7 +27,7 @@ class Parts(list[Json]):
 
 
 class Profile(Measurement):
-    """What one step costs, and where that goes. docs/profile.md lists the parts' keys."""
+    """What one step costs, and where that goes. docs/reference/keys.md lists the parts' keys."""
 
     def __init__(self, record: Json, events: list[Json] | None = None) -> None:
         super().__init__(record)

@@ -255,7 +255,7 @@ def convert(
     `filter(layer, name)` chooses among them. With `training`, "fp8" keeps the weights and serves
     both passes. "auto" measures `example`, and takes the cheapest of `recipes` that keep its
     output within `max_error` (0.02). `sparse` compresses 2:4 weights, and leaves other layers
-    alone unless `prune` is set. docs/pytorch.md has the rest.
+    alone unless `prune` is set. docs/reference/convert.md has the rest.
     """
     if not isinstance(model, nn.Module):
         raise wrong_type(model, "model", "an nn.Module")

@@ -1,7 +1,7 @@
 #pragma once
 
 // The same result for fewer toggles. A multiplier's energy depends on how many of its wires switch,
-// and so on how its operands are written and which is which; see docs/findings/toggles.md.
+// and so on how its operands are written and which is which; see docs/internals/toggles.md.
 
 #include <optional>
 

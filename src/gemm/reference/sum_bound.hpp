@@ -7,7 +7,7 @@
 namespace tj::formats {
 
 /// How far a correctly computed dot product may lie from the exact one, before the result is
-/// rounded. docs/gemm-command.md derives it. The call operator also runs in kernels.
+/// rounded. docs/internals/baselines.md derives it. The call operator also runs in kernels.
 class SumBound {
  public:
   /// Allows no error.

@@ -1,1 +1,1 @@
-"""Splits a step's joules; docs/profile.md explains the method, and `session` runs it."""
+"""Splits a step's joules; docs/internals/profile.md explains the method, and `session` runs it."""
