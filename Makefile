@@ -17,7 +17,7 @@ install_requirements = @cmp -s tools/$1 "$(VENV)/$1" || { set -x; $2 \
   "$(VENV)/bin/pip" install --quiet --disable-pip-version-check --no-compile -r tools/$1 && \
   cp tools/$1 "$(VENV)"; }
 
-.PHONY: build report install all test test-gpu all-sanitized sanitize browser torch lint format venv clean
+.PHONY: build report install all test test-gpu all-sanitized sanitize browser torch lint format figures venv clean
 .NOTPARALLEL:
 
 build:
@@ -73,6 +73,7 @@ lint: all torch
 	@tools/install-packages.sh clang22
 	$(SOURCES) | xargs -0 clang-format --dry-run --Werror
 	tools/check_layers.py
+	"$(VENV)/bin/python" -m tools.figures --check
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/ruff" check
 	"$(VENV)/bin/mypy" build/python/tensorjoule tools tools/test-gpu $$($(SCRIPTS))
@@ -83,6 +84,10 @@ format: venv
 	@tools/install-packages.sh lint
 	$(SOURCES) | xargs -0 clang-format -i
 	"$(VENV)/bin/ruff" format
+
+# Rewrites the tables of README.md and docs/ from results/.
+figures: build
+	$(PYTHON) -m tools.figures
 
 venv:
 	@tools/install-packages.sh python
