@@ -2,13 +2,11 @@
 
 #include "core/embedded.hpp"
 #include "render/markup.hpp"
+#include "render/table_width.hpp"
 #include "tensorjoule/render/document.hpp"
 
 namespace tj::render {
 namespace {
-
-/// Longer text wraps inside its cell.
-constexpr std::size_t kLongCell = 40;
 
 std::string element(std::string_view tag, std::string_view text, std::string_view classes = "") {
   if (text.empty()) return "";
@@ -37,7 +35,8 @@ std::string html_cell(std::string_view tag, const ColumnGroup& group, const Fill
                       std::string_view text) {
   std::string classes = column.align == Align::left ? "text" : "number";
   if (&column == &group.columns.front()) classes += " edge";
-  if (code_points(text) > kLongCell) classes += " long";
+  const Breaks breaks = breaks_of(text, tag == "th" ? Align::left : column.align);
+  if (breaks != Breaks::never) classes += breaks == Breaks::anywhere ? " long" : " wraps";
   std::string content = escaped(text);
   if (const auto margin = content.find(" ± "); margin != std::string::npos) {
     const auto end = content.find_first_not_of("0123456789.", margin + std::size(" ± ") - 1);
@@ -46,36 +45,43 @@ std::string html_cell(std::string_view tag, const ColumnGroup& group, const Fill
   return fmt::format(R"(<{0} class="{1}">{2}</{0}>)", tag, classes, content);
 }
 
-std::string html_table_head(const Table& table) {
+std::string html_table_head(const std::vector<const ColumnGroup*>& groups) {
   std::string origins;
   std::string headings;
-  for (const ColumnGroup& group : table.groups) {
+  for (const ColumnGroup* group : groups) {
     origins +=
-        fmt::format(R"(<th class="origin edge" colspan="{}">{}{}</th>)", group.columns.size(),
-                    group.evidence ? badge(*group.evidence) : "", element("div", group.heading));
-    for (const FilledColumn& column : group.columns) {
-      headings += html_cell("th", group, column, column.heading);
+        fmt::format(R"(<th class="origin edge" colspan="{}">{}{}</th>)", group->columns.size(),
+                    group->evidence ? badge(*group->evidence) : "", element("div", group->heading));
+    for (const FilledColumn& column : group->columns) {
+      headings += html_cell("th", *group, column, column.heading);
     }
   }
   return fmt::format("<thead><tr>{}</tr><tr>{}</tr></thead>\n", origins, headings);
 }
 
-std::string html_table(const Table& table) {
-  const std::vector<std::string>& keys = table.groups.front().columns.front().cells;
+std::string html_table_body(const std::vector<const ColumnGroup*>& groups) {
+  const std::vector<std::string>& keys = groups.front()->columns.front().cells;
   std::string body;
   for (std::size_t line = 0; line < keys.size(); ++line) {
     body += line > 0 && keys[line] == keys[line - 1] ? R"(<tr class="ditto">)" : "<tr>";
-    for (const ColumnGroup& group : table.groups) {
-      for (const FilledColumn& column : group.columns) {
-        body += html_cell("td", group, column, column.cells[line]);
+    for (const ColumnGroup* group : groups) {
+      for (const FilledColumn& column : group->columns) {
+        body += html_cell("td", *group, column, column.cells[line]);
       }
     }
     body += "</tr>\n";
   }
-  const std::string content = fmt::format(
-      R"(<div class="scroll" tabindex="0"><table aria-label="{}">{}<tbody>{}</tbody></table></div>)"
-      "{}",
-      escaped(table.title), html_table_head(table), body, element("p", table.note, "note"));
+  return "<tbody>" + body + "</tbody>";
+}
+
+std::string html_table(const Table& table) {
+  std::string content;
+  for (const auto& groups : groups_that_fit(table)) {
+    content +=
+        fmt::format(R"(<div class="scroll" tabindex="0"><table aria-label="{}">{}{}</table></div>)",
+                    escaped(table.title), html_table_head(groups), html_table_body(groups));
+  }
+  content += element("p", table.note, "note");
   if (table.prominence != Prominence::detail) return element("h3", table.title) + content;
   return "<details>" + element("summary", table.title) + content + "</details>\n";
 }
