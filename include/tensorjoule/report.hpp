@@ -17,6 +17,9 @@ std::string to_markdown(const Record& record);
 /// The page's findings and main tables, for a terminal.
 std::string to_summary(const Record& record);
 
+/// What the page opens with, for a terminal. Whatever does not fit in `most_lines` is left out.
+std::string to_brief(const Record& record, std::size_t most_lines = 60);
+
 /// A line for each row, and a column for each key but the raw trials and idle windows.
 std::string to_csv(const Record& record);
 

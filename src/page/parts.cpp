@@ -25,6 +25,7 @@ Series series_for(const Json& row, Line line) {
       (impl == "own" ? "tensorjoule" : impl_label(impl)) + (card.empty() ? "" : " on " + card);
   if (impl == "own") return {std::move(label), kOwnColours.at(shade), Marker::disc, line};
   if (impl == "eager") return {std::move(label), kEagerColours.at(shade), Marker::triangle, line};
+  if (impl == "dense") return {std::move(label), kEagerColours.at(shade), Marker::diamond, line};
   return {std::move(label), kLibraryColours.at(shade), Marker::square, line};
 }
 

@@ -45,26 +45,6 @@ std::string shape_label(const std::string& shape) {
   return fmt::format("{}×{}×{}", sizes[0], sizes[1], sizes[2]);
 }
 
-/// Rows share a title only if they are of the same product but for its format, so that no figure
-/// is set against one for a different amount of work.
-std::string product_label(const Json& row) {
-  std::string label = shape_label(text_of(row, key::shape));
-  std::vector<std::string> words;
-  constexpr auto kElsewhere =
-      std::to_array<Field>({key::shape, key::format, key::impl, key::schedule});
-  for (const Trait& trait : kind_of(row).traits) {
-    if (std::ranges::count(kElsewhere, trait.key) != 0) continue;
-    const Json alone =
-        object({key::workload(text_of(row, key::workload)), {trait.key, field(row, trait.key)}});
-    if (std::string word = label_of(alone); !word.empty()) words.push_back(std::move(word));
-  }
-  if (const auto sms = get(row, key::sm_limit)) words.push_back(fmt::format("on {} SMs", *sms));
-  if (const auto fill = get(row, key::fill); fill && fill != "random") {
-    words.push_back("fill " + *fill);
-  }
-  return words.empty() ? label : fmt::format("{} ({})", label, fmt::join(words, ", "));
-}
-
 std::string network_label(const Json& row) {
   // The grid model's cells have no format; its rows join the study's INT8 network.
   const std::string format = text_of(row, key::format);
@@ -186,7 +166,8 @@ const Rows& Results::measured_of(std::string_view workload) const {
 }
 
 bool Results::has_study() const {
-  return !products.empty() || !networks.empty() || !by_workload.empty() || !operations.empty();
+  return !products.empty() || !networks.empty() || !sparse_products.empty() ||
+         !by_workload.empty() || !operations.empty();
 }
 
 void check_page_limits(const Record& record) {
@@ -207,6 +188,7 @@ Results sort_results(const Record& record) {
   drop_doubtful_ratios(rows);
   std::map<std::string, Subject> products;
   std::map<std::string, Subject> networks;
+  std::map<std::string, Subject> sparse_products;
   for (Json& row : rows) {
     const std::string kind = text_of(row, key::evidence);
     const bool measured = kind == evidence::kMeasured;
@@ -214,8 +196,9 @@ Results sort_results(const Record& record) {
     const bool predicted = kind == evidence::kModelled && is_of(row, "explain");
     const Placing placing = kind_of(row).placing;
     if (measured) results.measured.push_back(row);
-    if (measured && is_of(row, "gemm") && get(row, key::sparse) == true) {
-      results.by_workload["sparse"].push_back(std::move(row));
+    if (((measured && is_of(row, "gemm")) || predicted) && get(row, key::sparse) == true) {
+      Subject& product = sparse_products[product_label(row)];
+      add_to_subject(product, std::move(row));
     } else if (((known && is_of(row, "gemm")) || predicted) && has(row, key::shape)) {
       Subject& product = products[product_label(row)];
       add_to_subject(product, std::move(row));
@@ -240,6 +223,7 @@ Results sort_results(const Record& record) {
   }
   results.products = fullest_first(std::move(products));
   results.networks = fullest_first(std::move(networks));
+  results.sparse_products = fullest_first(std::move(sparse_products));
   std::set<std::size_t> runs;
   for (const auto* subjects : {&results.products, &results.networks}) {
     for (const Json& row : first_of(*subjects).measured) runs.insert(run_of(row));
@@ -274,6 +258,24 @@ std::string impl_label(std::string_view impl) {
   if (impl == "cusparselt") return "cuSPARSELt";
   if (impl == "eager" || impl == "graph") return fmt::format("library, {}", impl);
   return std::string(impl);
+}
+
+std::string product_label(const Json& row) {
+  std::string label = shape_label(text_of(row, key::shape));
+  std::vector<std::string> words;
+  constexpr auto kElsewhere =
+      std::to_array<Field>({key::shape, key::format, key::impl, key::schedule});
+  for (const Trait& trait : kind_of(row).traits) {
+    if (std::ranges::count(kElsewhere, trait.key) != 0) continue;
+    const Json alone =
+        object({key::workload(text_of(row, key::workload)), {trait.key, field(row, trait.key)}});
+    if (std::string word = label_of(alone); !word.empty()) words.push_back(std::move(word));
+  }
+  if (const auto sms = get(row, key::sm_limit)) words.push_back(fmt::format("on {} SMs", *sms));
+  if (const auto fill = get(row, key::fill); fill && fill != "random") {
+    words.push_back("fill " + *fill);
+  }
+  return words.empty() ? label : fmt::format("{} ({})", label, fmt::join(words, ", "));
 }
 
 std::string row_label(const Json& row) {

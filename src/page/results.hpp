@@ -40,6 +40,7 @@ struct Results {
   std::size_t lead_run = 0;  ///< the first to measure a product or network; findings are about it
   std::vector<Subject> products;  ///< the one with the most rows first, as for networks
   std::vector<Subject> networks;
+  std::vector<Subject> sparse_products;
   std::map<std::string, Rows, std::less<>> by_workload;  ///< the other sections' measured rows
   Rows operations;                                       ///< published costs of single operations
   Rows whole_errors;                                     ///< modelled, of a shape in a format
@@ -70,6 +71,10 @@ std::string format_label(std::string_view format);
 
 /// "cuBLASLt", "library, eager".
 std::string impl_label(std::string_view impl);
+
+/// "16×28672×4096 (w4a16, cold)". Rows share it only if they are of the same product but for its
+/// format, so that no figure is set against one for a different amount of work.
+std::string product_label(const Json& row);
 
 /// Such as "8192³ FP16, own" or "Batch 16, own".
 std::string row_label(const Json& row);

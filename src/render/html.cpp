@@ -86,23 +86,39 @@ std::string html_table(const Table& table) {
   return "<details>" + element("summary", table.title) + content + "</details>\n";
 }
 
-std::string finding_cards(const std::vector<Finding>& findings) {
-  if (findings.empty()) return "";
-  std::string cards;
-  for (const Finding& finding : findings) {
-    std::string badges;
-    for (const Evidence evidence : finding.evidence) badges += badge(evidence) + " ";
-    cards += fmt::format("<li>{}{}{}<div>{}</div></li>\n", element("strong", finding.figure),
-                         element("h3", finding.topic),
-                         element("p", with_units_attached(finding.sentence)), badges);
+std::string badges_of(const Finding& finding) {
+  std::string badges;
+  for (const Evidence evidence : finding.evidence) badges += badge(evidence) + " ";
+  return badges;
+}
+
+std::string finding_card(const Finding& finding) {
+  const std::string link = finding.section_id.empty() ? ""
+                                                      : fmt::format(R"(<a href="#{}">Details</a>)",
+                                                                    escaped(finding.section_id));
+  return fmt::format("<li><header>{}{}</header>{}<div>{}{}</div></li>\n",
+                     element("strong", finding.figure), element("h3", finding.topic),
+                     element("p", with_units_attached(finding.sentence)), badges_of(finding), link);
+}
+
+std::string finding_line(const Finding& finding) {
+  return fmt::format("<li>{} {}</li>\n", escaped(with_units_attached(finding.sentence)),
+                     badges_of(finding));
+}
+
+std::string html_findings(const Section& section) {
+  if (section.findings.empty()) return "";
+  std::string items;
+  for (const Finding& finding : section.findings) {
+    items += section.opens ? finding_card(finding) : finding_line(finding);
   }
-  return R"(<ul class="findings">)" + cards + "</ul>";
+  return fmt::format(R"(<ul class="{}">{}</ul>)", section.opens ? "findings" : "remarks", items);
 }
 
 std::string html_section(const Section& section) {
   std::string html = fmt::format(R"(<section id="{}">)", section.id) +
                      element("h2", section.title) + element("p", section.introduction) +
-                     finding_cards(section.findings);
+                     html_findings(section);
   for (const Flame& flame : section.flames) {
     html += R"(<figure class="flame"><div tabindex="0">)" + svg_element(flame) + "</div>" +
             element("figcaption", flame.caption) + "</figure>\n";
@@ -151,16 +167,7 @@ std::string html_page(const Document& document) {
 included, and in <a href="report.csv">report.csv</a>.</footer>
 )";
   std::string main;
-  for (const Section& section : document.sections) {
-    if (section.opens) main += html_section(section);
-  }
-  if (!document.findings.empty()) {
-    main += R"(<section id="findings"><h2>Findings</h2>)" + finding_cards(document.findings) +
-            "</section>";
-  }
-  for (const Section& section : document.sections) {
-    if (!section.opens) main += html_section(section);
-  }
+  for (const Section& section : document.sections) main += html_section(section);
   return fmt::format(R"(<!doctype html>
 <html lang="en-GB">
 <head>

@@ -67,14 +67,7 @@ std::string markdown_text(const Document& document) {
   std::string text = markdown_block("# ", document.title);
   for (const std::string& line : document.provenance) text += markdown_block("", line);
   for (const std::string& notice : document.notices) text += markdown_block("> ", notice);
-  for (const Section& section : document.sections) {
-    if (section.opens) text += markdown_section(section);
-  }
-  if (!document.findings.empty()) text += "## Findings\n\n";
-  for (const Finding& finding : document.findings) text += markdown_block("- ", finding.text());
-  for (const Section& section : document.sections) {
-    if (!section.opens) text += markdown_section(section);
-  }
+  for (const Section& section : document.sections) text += markdown_section(section);
   return text;
 }
 

@@ -11,15 +11,21 @@ namespace {
 constexpr std::size_t kShortCell = 12;  // characters
 constexpr std::size_t kLongCell = 40;
 
-// In pixels. The room leaves a little for bold type, which text_width() does not know of.
-constexpr double kTableRoom = 1170;
+// In pixels.
+constexpr double kTableRoom = 1190;
 constexpr double kCellPadding = 16;
 constexpr double kLongCellWidth = 200;
 constexpr double kBadgeWidth = 112;
 
+// A quantity's unit, and its margin in small type, are narrower than text_width() takes them for.
+constexpr double kQuantityShare = 0.93;
+
 double least_width(std::string_view cell, Breaks breaks) {
   if (breaks == Breaks::anywhere) return kLongCellWidth;
-  if (breaks == Breaks::never) return text_width(cell) + kCellPadding;
+  if (breaks == Breaks::never) {
+    const bool is_quantity = cell.ends_with('J') || cell.find(" ± ") != std::string_view::npos;
+    return text_width(cell) * (is_quantity ? kQuantityShare : 1) + kCellPadding;
+  }
   double width = 0;
   for (const std::string_view word : split(cell, " ")) width = std::max(width, text_width(word));
   return width + kCellPadding;

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "report/sections.hpp"
 #include "tensorjoule/core/files.hpp"
 #include "tensorjoule/render/units.hpp"
 #include "tensorjoule/report/profile.hpp"
-#include "workloads/chapter.hpp"
 
 namespace tj {
 namespace report {
@@ -92,39 +92,12 @@ std::vector<std::string> footnotes_of(const Document& document) {
   return footnotes;
 }
 
-std::vector<Finding> study_findings(const Results& results) {
-  using workloads::chapters::Chapter;
-  std::vector<Finding> found;
-  for (const auto kind : {&Chapter::findings, &Chapter::later_cards}) {
-    for (const Chapter& chapter : workloads::chapters::all()) {
-      if (chapter.*kind == nullptr) continue;
-      for (MaybeFinding& finding : (chapter.*kind)(results)) {
-        if (finding) found.push_back(std::move(*finding));
-      }
-    }
-  }
-  return found;
-}
-
-Section cards_section(const Results& results) {
-  Section section{
-      .id = "cards",
-      .title = "Cards side by side",
-      .introduction =
-          "The cheapest kernel of each card, and its energy over the first card's. The runs did "
-          "not take turns, so room temperature, drivers and versions are part of the difference."};
-  for (const auto& chapter : workloads::chapters::all()) {
-    if (chapter.compare_cards != nullptr) chapter.compare_cards(section, results);
-  }
-  return section;
-}
-
 Document compose(const Record& record) {
   const Results results = sort_results(record);
   Document document{.title = results.own_work.empty() ? "What GPU work costs in time and joules"
-                                                      : "What this work costs in time and joules",
-                    .findings = study_findings(results)};
-  document.notices = notices_of(results, !document.findings.empty());
+                                                      : "What this work costs in time and joules"};
+  std::vector<Section> study = study_sections(results);
+  document.notices = notices_of(results, !study.front().findings.empty());
   for (const Json& row : rows_with(results.own_work, key::workload, "profile")) {
     Section& section = document.sections.emplace_back(profile_section(row));
     section.id += fmt::format("-{}", document.sections.size());
@@ -136,14 +109,12 @@ Document compose(const Record& record) {
   if (!results.measured.empty()) {
     for (const Run& run : results.runs) document.provenance.push_back(provenance_of(run));
   }
-  for (const auto& chapter : workloads::chapters::all()) {
-    if (chapter.section != nullptr) document.sections.push_back(chapter.section(results));
-  }
-  for (const auto make : {cards_section, others_section, method_section, sources_section}) {
+  std::ranges::move(study, std::back_inserter(document.sections));
+  for (const auto make : {others_section, method_section, sources_section}) {
     document.sections.push_back(make(results));
   }
   std::erase_if(document.sections, [](const Section& section) {
-    return section.tables.empty() && section.lists.empty();
+    return section.tables.empty() && section.lists.empty() && section.findings.empty();
   });
   return document;
 }
@@ -166,6 +137,10 @@ std::string to_html(const Record& record) { return html_page(report::compose(rec
 std::string to_markdown(const Record& record) { return markdown_text(report::compose(record)); }
 
 std::string to_summary(const Record& record) { return terminal_text(report::compose(record)); }
+
+std::string to_brief(const Record& record, std::size_t most_lines) {
+  return terminal_brief(report::compose(record), most_lines);
+}
 
 void write_renderings(const Record& record, const std::filesystem::path& folder) {
   render::Document document = report::compose(record);

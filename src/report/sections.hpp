@@ -2,10 +2,13 @@
 
 #include "page/results.hpp"
 
-// The sections that belong to no workload. One whose rows are missing has no tables or lists.
+// The page's sections. One whose rows are missing has no findings, tables or lists.
 namespace tj::report {
 
 using namespace page;
+
+/// "Findings", then each chapter's, then the cards side by side.
+std::vector<Section> study_sections(const Results& results);
 
 Section own_work_section(const Results& results);
 Section others_section(const Results& results);

@@ -54,12 +54,14 @@ struct Chapter {
 
   /// Without tables or lists if the record lacks its rows.
   Section (*section)(const Results&) = nullptr;
-  /// About the lead run.
-  std::vector<MaybeFinding> (*findings)(const Results&) = nullptr;
+  /// About the lead run. They need a section.
+  std::vector<RankedFinding> (*findings)(const Results&) = nullptr;
+  /// For the opening's count of wins and losses.
+  std::vector<Rivalry> (*rivalries)(const Results&) = nullptr;
   /// Adds tables to "Cards side by side".
   void (*compare_cards)(Section&, const Results&) = nullptr;
   /// Findings that compare the later runs with that one.
-  std::vector<MaybeFinding> (*later_cards)(const Results&) = nullptr;
+  std::vector<RankedFinding> (*later_cards)(const Results&) = nullptr;
 };
 
 /// In the order of the page.

@@ -12,7 +12,7 @@ SCREENSHOTS = ROOT / "build" / "screenshots"
 WIDTHS = {"desktop": 1280, "phone": 360}
 AWKWARD = "<b>=SUM(A1)</b>" + "W" * 120
 
-# Wide tables scroll inside their own frames; nothing else may leave the window or its drawing.
+# On a phone, tables scroll inside their frames. Nothing else may leave the window or its drawing.
 FIND_OVERFLOW = """() => {
   document.querySelectorAll("details").forEach(details => details.open = true);
   const outside = (inner, outer) => {
@@ -23,6 +23,10 @@ FIND_OVERFLOW = """() => {
   const found = [...document.querySelectorAll("body *:not(.scroll *, svg *), svg text")]
     .filter(element => outside(element, element.ownerSVGElement ?? page))
     .map(element => `${element.tagName}: ${element.textContent.slice(0, 60)}`);
+  for (const frame of innerWidth < 1280 ? [] : document.querySelectorAll(".scroll")) {
+    const table = frame.firstElementChild;
+    if (frame.scrollWidth > frame.clientWidth) found.push(`cut off: ${table.ariaLabel}`);
+  }
   return page.scrollWidth > page.clientWidth ? ["the page scrolls sideways", ...found] : found;
 }"""
 
@@ -60,6 +64,25 @@ def render(program, folder, *records):
     return folder
 
 
+def with_every_workload(record):
+    """Adds the widest labels of each kind of work. Their figures are those of an FP16 product."""
+    ours, theirs = [row for row in record["rows"] if row.get("format") == "fp16"][:2]
+
+    def rivals(library, work, **ours_alone):
+        versus = ours["versus"] | {"impl": library, "format": work.get("format", "fp16")}
+        return [ours | work | {"versus": versus} | ours_alone, theirs | work | {"impl": library}]
+
+    decode = {"shape": "16x28672x4096", "format": "bf16", "cold": True}
+    stem = {"workload": "conv", "shape": "256x224x224x3, 64 filters 7x7, stride 2"}
+    record["rows"] += [
+        rivals("cublaslt", {"format": "fp64"}, format="fp64-split", relative_error=1.2e-16)[0],
+        *rivals("cublaslt", decode, recipe="mxfp4", quantisation_error=0.11),
+        *rivals("cusparselt", {"sparse": True}, versus_dense=ours["versus"]),
+        *rivals("cudnn", stem, versus_fp16=ours["versus"]),
+    ]
+    return record
+
+
 @pytest.fixture(scope="module")
 def reports(browser, program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
@@ -73,20 +96,40 @@ def reports(browser, program, tmp_path_factory):
     versus = {"versus": {"label": AWKWARD, "joules_ratio": 1, "joules_verdict": "same"}}
     record["rows"] = [run | costs, run | costs | versus, run | costs | {"evidence": "modelled"}]
     (folder / "own.json").write_text(json.dumps(record))
+    full, small = folder / "full.json", folder / "small.json"
+    record = with_every_workload(json.loads(h100.read_text()))
+    full.write_text(json.dumps(record))
+    record["rows"] = [row for row in record["rows"] if row["workload"] == "mlp"]
+    small.write_text(json.dumps(record))
     return {
+        "many-cards": render(program, folder / "many", *[small] * 5),
         "own-work": render(program, folder / "own", folder / "own.json"),
         "one-card": render(program, folder / "one", h100),
-        "two-cards": render(program, folder / "two", h100, h200),
+        "two-cards": render(program, folder / "two", full, h200),
         "awkward-text": render(program, folder / "awkward", folder / "awkward.json", h200),
     }
 
 
 @pytest.mark.parametrize("device", WIDTHS)
-@pytest.mark.parametrize("name", ["own-work", "one-card", "two-cards", "awkward-text"])
+@pytest.mark.parametrize(
+    "name", ["own-work", "one-card", "two-cards", "many-cards", "awkward-text"]
+)
 def test_the_page_fits_and_needs_nothing_else(browser, reports, name, device):
     screenshot = device if name == "one-card" else None
     page = reports[name] / "report.html"
     assert faults(browser, page, WIDTHS[device], screenshot=screenshot) == []
+
+
+def test_the_page_opens_with_a_few_findings_beside_a_chart(browser, reports):
+    page = browser.new_page(viewport={"width": WIDTHS["desktop"], "height": 900}, offline=True)
+    page.goto((reports["two-cards"] / "report.html").as_uri())
+    page.screenshot(path=SCREENSHOTS / "opening.png")
+    assert page.locator(".findings li").count() == page.locator("#findings li").count() == 6
+    findings, chart = (page.locator(f"#findings {part}").bounding_box() for part in ("ul", "svg"))
+    assert findings["x"] + findings["width"] < chart["x"]
+    assert chart["y"] < 600
+    for link in page.locator("#findings a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
 
 
 def test_users_text_is_shown_as_typed(browser, reports):
@@ -114,10 +157,11 @@ def test_the_chart_stands_alone_in_either_theme(browser, reports, scheme):
     [
         ('<p style="width: 2000px; max-width: none">wide</p>', "scrolls sideways"),
         ('<svg viewBox="0 0 10 10"><text y="9">cut off</text></svg>', "text: cut off"),
+        ('<div class="scroll"><table style="width: 1300px"><td>wide</table></div>', "cut off: "),
         ('<img src="beside.png">', "beside.png"),
     ],
 )
 def test_planted_faults_are_found(browser, reports, planted, fault):
-    page = reports["one-card"] / "planted.html"
+    page = reports["own-work"] / "planted.html"
     page.write_text(page.with_name("report.html").read_text().replace("<main>", "<main>" + planted))
-    assert any(fault in found for found in faults(browser, page, WIDTHS["phone"]))
+    assert any(fault in found for found in faults(browser, page, WIDTHS["desktop"]))

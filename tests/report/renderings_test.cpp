@@ -24,20 +24,14 @@ TEST(Findings, AreComputedFromTheRecord) {
   Record record = synthetic::record();
   EXPECT_THAT(to_markdown(record),
               AllOf(HasSubstr("costs 50.0 mJ net in 1-bit and 10.0 J in FP32"),
-                    HasSubstr("a batch of 1 in 10.7 µs, at 2.13 mJ gross"),
+                    HasSubstr("Multiplying two 8192×8192 matrices"),
+                    HasSubstr("2.13 mJ gross for each image in batches of 1, and 10.0 µJ in"),
                     HasSubstr("800 ms, 96.0 J gross and 16.0 J net at batch 16"),
-                    HasSubstr("0.25× (0.25× net) at batch 1. (measured)")));
+                    HasSubstr("answered in 10.7 µs. (measured)")));
   EXPECT_THAT(to_html(record),
               AllOf(HasSubstr("<strong>200×</strong>"), HasSubstr("10.0\u00A0J in FP32")));
   own_row(record, "b1")["net_joules"] = 0.025;
   EXPECT_THAT(to_html(record), HasSubstr("<strong>400×</strong>"));
-}
-
-TEST(Findings, ReportLossesAndDrawsBesideWins) {
-  EXPECT_THAT(to_markdown(synthetic::record()),
-              AllOf(HasSubstr("fewer net joules than cuBLASLt in FP16 (0.90×) and INT8 (0.80×)"),
-                    HasSubstr("more net joules than cuBLASLt in TF32 (1.10×)"),
-                    HasSubstr("cannot be told from cuBLASLt's in BF16 (1.00×) and E4M3 (1.00×)")));
 }
 
 TEST(Findings, DoNotRestOnDoubtfulRows) {
@@ -153,7 +147,8 @@ TEST(Renderings, HoldNoControlCodeAndNothingThatXmlForbids) {
   const Record record = {
       .rows = {synthetic::with_costs(
           {{"evidence", "measured"}, {"workload", "run"}, {"label", label}}, 1, 200)}};
-  for (const auto rendering : {to_html, to_markdown, to_summary, to_csv}) {
+  for (const auto rendering : {to_html, to_markdown, to_summary, to_csv,
+                               +[](const Record& whole) { return to_brief(whole); }}) {
     EXPECT_THAT(rendering(record), AllOf(HasSubstr("a b c\uFFFDd\uFFFDe\uFFFDé😀"),
                                          Not(HasSubstr("\x1b")), Not(HasSubstr("\xEF\xBF\xBF"))));
   }

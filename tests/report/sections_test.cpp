@@ -48,17 +48,17 @@ TEST(Products, OfOtherWorkGetTablesAndFloorsOfTheirOwn) {
   record.rows.emplace_back(cheap).update({{"batch", 8}, {"cold", true}});
   record.rows.emplace_back(cheap).update({{"recipe", "w4a16"}});
   record.rows.emplace_back(cheap).update({{"fill", "zeros"}});
-  EXPECT_THAT(
-      to_markdown(record),
-      AllOf(HasSubstr("One 8192³ (batch 8, cold) product"),
-            HasSubstr("| 8192³ (w4a16) FP16, own |"), HasSubstr("One 8192³ (fill zeros)"),
-            HasSubstr("costs 50.0 mJ net in 1-bit and"), HasSubstr("floor at 8192³ (w4a16)"),
-            Not(HasSubstr("floor at 8192³ (fill zeros)"))));
+  EXPECT_THAT(to_markdown(record),
+              AllOf(HasSubstr("One 8192³ (batch 8, cold) product"),
+                    HasSubstr("| 8192³ (w4a16) FP16, own |"), HasSubstr("One 8192³ (fill zeros)"),
+                    HasSubstr("costs 50.0 mJ net in 1-bit and"),
+                    HasSubstr("floor with weights in fewer bits"),
+                    Not(HasSubstr("floor at 8192³ (fill zeros)"))));
 }
 
 TEST(Products, InFp4AndFp6ShareATableAndAFinding) {
   Record record = synthetic::full_record();
-  EXPECT_THAT(to_markdown(record), Not(HasSubstr("fewer bits")));
+  EXPECT_THAT(to_markdown(record), Not(HasSubstr("in fewer bits")));
   for (const auto& [recipe, ratio] : {std::pair{"mxfp6", 0.6}, {"mxfp4", 0.5}}) {
     record.rows.emplace_back(synthetic::gemm_row("bf16", "own", ratio * 1e-4, 2e-3))
         .update(
@@ -70,9 +70,20 @@ TEST(Products, InFp4AndFp6ShareATableAndAFinding) {
   }
   EXPECT_THAT(to_markdown(record),
               AllOf(HasSubstr("Weights in fewer bits"), HasSubstr("(mxfp6, cold) BF16, own |"),
-                    testing::ContainsRegex(R"(\(0.50*×\) in FP4 \(mxfp4\) and .* in FP6)")));
+                    HasSubstr("0.50× in FP4 (mxfp4) and 0.60× in FP6")));
   record.rows.back()["trusted"] = false;
   EXPECT_THAT(to_markdown(record), Not(HasSubstr("in FP4 (")));
+}
+
+TEST(Products, WithARecipeShareATableWithTheirBaseline) {
+  Record record;
+  for (const auto& [impl, recipe] : {std::pair{"own", "w4a16"}, {"cublaslt", "plain"}}) {
+    record.rows.emplace_back(synthetic::gemm_row("bf16", impl, 1e-4, 0))["recipe"] = recipe;
+  }
+  EXPECT_THAT(to_summary(record),
+              AllOf(HasSubstr("8192³ BF16, cuBLASLt"), Not(HasSubstr("One 8192³ product"))));
+  record.rows.push_back(synthetic::gemm_row("bf16", "own", 1e-4, 0));
+  EXPECT_THAT(to_summary(record), HasSubstr("One 8192³ product"));
 }
 
 TEST(Products, ShowNoRatioToADoubtfulBaseline) {
@@ -96,9 +107,11 @@ TEST(Instructions, PriceAMacAndAByteWithDallyApart) {
                               "400 TMAC/s | 0.800 |"),
                     HasSubstr("| Net pJ/B (Synthetic GPU, measured) | pJ/B (Dally, literature) |"),
                     HasSubstr("| HBM | read | 64.0 | 3.00 TB/s | 100 | 150 | Fetch |"),
-                    HasSubstr("FP32 MAC costs 15.0 pJ net, and one on the tensor cores 1.25 pJ"),
+                    HasSubstr("(MAC) costs 15.0 pJ net, and one on the tensor cores, the GPU's "
+                              "matrix units, 1.25 pJ"),
                     HasSubstr("On zeros, FP16 costs 0.40×"),
-                    HasSubstr("5.00 pJ from shared memory, 30.0 pJ from L2 and 100 pJ from HBM")));
+                    HasSubstr("5.00 pJ from the shared memory beside the cores, 30.0 pJ from the "
+                              "L2 cache and 100 pJ from main memory")));
 }
 
 TEST(Sections, SparseProductsHaveTheirOwnAndTheSparseInstructionsFloor) {
@@ -113,18 +126,9 @@ TEST(Sections, SparseProductsHaveTheirOwnAndTheSparseInstructionsFloor) {
   // 2³⁹ MACs at 0.8 pJ.
   EXPECT_THAT(to_markdown(record),
               AllOf(HasSubstr("## Sparsity"), HasSubstr("8192³ (sparse) FP16, cuSPARSELt"),
-                    HasSubstr("0.50× in FP16 (0.80× cuSPARSELt's)"),
+                    HasSubstr("multiplying them all: 0.50× in FP16"),
                     HasSubstr("| 440 mJ | 1.14× |"), Not(HasSubstr("One 8192³ (sparse)"))));
   EXPECT_THAT(to_markdown(synthetic::full_record()), Not(HasSubstr("## Sparsity")));
-}
-
-TEST(Sections, OurDenseNetworkIsNotTheLibrarys) {
-  Record record = synthetic::full_record();
-  EXPECT_THAT(to_markdown(record), HasSubstr("Against the cheapest library version"));
-  for (Json& row : record.rows) {
-    if (row.at("workload") == "mlp" && row.value("impl", "own") != "own") row["impl"] = "dense";
-  }
-  EXPECT_THAT(to_markdown(record), Not(HasSubstr("Against the cheapest library version")));
 }
 
 TEST(Sections, FineTuningIsNotSetBesideTrainingFromTheStart) {
@@ -182,13 +186,26 @@ TEST(Predictions, AreMarkedAsModelledAndCheckedAgainstTheirOwnRun) {
               Not(HasSubstr("Over the measured")));
 }
 
+TEST(Predictions, OfSparseProductsStandBesideTheSparseKernelAlone) {
+  Record record = {.rows = {synthetic::gemm_row("fp16", "dense", 2e-3, 0),
+                            synthetic::gemm_row("fp16", "own", 1e-3, 0),
+                            synthetic::prediction_row("fp16", 1.2e-3, 0.66)}};
+  for (Json& row : record.rows) row["sparse"] = true;
+  EXPECT_THAT(to_markdown(record),
+              AllOf(HasSubstr("kernels at 8192³ (sparse)"), HasSubstr("| 1.20× | 1.10× |"),
+                    Not(HasSubstr("## Instructions"))));
+  record.rows[1]["accumulation"] = "fast";
+  EXPECT_THAT(to_markdown(record), Not(HasSubstr("Over the measured")));
+}
+
 TEST(Training, ChartsAccuracyAgainstTheJoulesSoFar) {
   const Record record = synthetic::full_record();
   EXPECT_THAT(to_html(record), AllOf(HasSubstr("<title>FP16: 40.0 J, 97.00%</title>"),
                                      HasSubstr("<title>FP32: 400 J, 98.30%</title>")));
-  EXPECT_THAT(to_markdown(record),
-              HasSubstr("draws 20.0 J in FP16 and 100 J in FP32. Test accuracy ends at 98.20% in "
-                        "FP16 and 98.30% in FP32. The cheapest way to 98.0% is FP16, at 60.0 J."));
+  EXPECT_THAT(
+      to_markdown(record),
+      HasSubstr("draws 20.0 J in FP16 and 100 J in FP32, gross. Test accuracy ends at 98.20% in "
+                "FP16 and 98.30% in FP32. The cheapest way to 98.0% is FP16, at 60.0 J."));
 }
 
 TEST(Training, DoesNotCompareDifferentNetworks) {

@@ -228,6 +228,25 @@ TEST(ReportRows, EachProbedCardIsPredictedOnceOrSaysWhyNot) {
   EXPECT_EQ(records.back().rows.back().at("joules"), merged.rows.back().at("joules"));
 }
 
+TEST(ReportRows, MeasuredSparseKernelsArePredictedOnce) {
+  Record record = synthetic::full_record("H100");
+  record.rows.push_back(synthetic::mac_row("wgmma", "e4m3", 0.4, {{"sparse", true}}));
+  std::erase_if(record.rows, [](const Json& row) { return row.at("workload") == "gemm"; });
+  for (const auto& [format, sums] : {std::pair{"fp16", "accurate"}, {"e4m3", "fast"}}) {
+    record.rows.emplace_back(synthetic::gemm_row(format, "own", 1e-3, 0))
+        .update({{"sparse", true}, {"accumulation", sums}});
+  }
+  const std::size_t before = record.rows.size();
+  add_derived_rows(record);
+  add_derived_rows(record);
+  ASSERT_EQ(record.rows.size(), before + 1);
+  const Json& row = record.rows.back();
+  EXPECT_EQ(row.at("format"), "fp16");
+  EXPECT_GT(row.at("joules"), 0);
+  EXPECT_TRUE(Selection({"sparse"}).includes(row));
+  EXPECT_FALSE(Selection({"gemm", "probe"}).includes(row));
+}
+
 TEST(ReportPlan, OnlyChoosesTheStepsWhoseNamesTellThemApart) {
   const auto names = [](const std::vector<std::string>& only) {
     std::vector<std::string> found;

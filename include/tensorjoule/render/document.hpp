@@ -49,6 +49,7 @@ struct Finding {
   std::string topic;   ///< what that number is
   std::string sentence;
   std::vector<Evidence> evidence;
+  std::string section_id;  ///< of another section that has its details
 
   /// The sentence and, in brackets, the kinds of evidence in it.
   [[nodiscard]] std::string text() const {
@@ -74,7 +75,7 @@ struct Section {
   std::vector<List> lists;
   std::vector<Amounts> amounts;
   std::vector<Finding> findings;  ///< its own, which it starts with
-  bool opens = false;             ///< stands before the document's findings
+  bool opens = false;             ///< is read first: its findings are cards, and a brief has it
   std::vector<Flame> flames;      ///< drawn first
 };
 
@@ -82,13 +83,18 @@ struct Document {
   std::string title;
   std::vector<std::string> provenance;  ///< a line for each run
   std::vector<std::string> notices;     ///< what a reader must know before believing the figures
-  std::vector<Finding> findings;
   std::vector<Section> sections;
   bool has_files_beside = false;  ///< report.json and report.csv, to which the page then links
 };
 
 std::string html_page(const Document& document);
 std::string markdown_text(const Document& document);
+
+/// The main tables, and every finding.
 std::string terminal_text(const Document& document);
+
+/// The findings and main tables of the sections that open the page, in at most `most_lines`. If
+/// those have no such table, the other sections' take the room.
+std::string terminal_brief(const Document& document, std::size_t most_lines);
 
 }  // namespace tj::render

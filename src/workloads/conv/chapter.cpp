@@ -29,12 +29,18 @@ std::vector<ReportStep> conv_steps(const StepOptions& report) {
 }
 
 Chart conv_chart(const Rows& rows) {
-  const auto line_of = [](const Json& row) {
-    return text_of(row, key::shape) + ", " + text_of(row, added::format_label);
+  // A layer's name is too long for the axis.
+  const std::vector<std::string> layers = distinct(rows_where(rows, is_sound), key::shape);
+  const auto line_of = [&](const Json& row) {
+    const auto layer = std::ranges::find(layers, text_of(row, key::shape)) - layers.begin();
+    return fmt::format("Layer {}, {}", layer + 1, text_of(row, added::format_label));
   };
   Chart chart{.title = "Energy of a convolution's multiply-accumulate",
               .caption = "Padding and repacking count as energy, but not as work.",
               .x = {.title = "Net energy of a MAC (logarithmic)", .unit = "J"}};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    chart.caption += fmt::format(" Layer {} is {}.", i + 1, layers[i]);
+  }
   std::vector<std::string>& lines = chart.y.categories;
   for (const Json& row : rows_where(rows, is_sound)) {
     if (std::ranges::count(lines, line_of(row)) == 0) lines.push_back(line_of(row));
@@ -101,6 +107,13 @@ MaybeFinding conv_finding(const Results& results) {
                  {Evidence::measured}};
 }
 
+std::vector<Rivalry> conv_rivalries(const Results& results) {
+  return {{"Convolutions", "cuDNN", results.measured_of("conv"), [](const Json& row) {
+             return fmt::format("the {} convolution “{}”", text_of(row, added::format_label),
+                                text_of(row, key::shape));
+           }}};
+}
+
 }  // namespace
 
 Chapter conv_chapter() {
@@ -110,7 +123,11 @@ Chapter conv_chapter() {
           .covers = [](const Json& row) { return is_of(row, "conv"); },
           .steps = conv_steps,
           .section = conv_section,
-          .findings = [](const Results& results) { return std::vector{conv_finding(results)}; }};
+          .findings =
+              [](const Results& results) {
+                return std::vector<RankedFinding>{{conv_finding(results)}};
+              },
+          .rivalries = conv_rivalries};
 }
 
 }  // namespace tj::workloads::chapters

@@ -42,8 +42,12 @@ std::vector<double> energy_shares(const Json& prediction) {
   return shares;
 }
 
+bool is_predictable(const Json& row) {
+  return text_of(row, key::impl) == "own" && text_of(row, key::accumulation) != "fast";
+}
+
 Rows with_measurements(const Subject& product) {
-  const Rows own = rows_with(rows_where(product.measured, is_sound), key::impl, "own");
+  const Rows own = rows_where(rows_where(product.measured, is_sound), is_predictable);
   Rows lines = product.predicted;
   for (Json& line : lines) {
     slot(line, added::measured) = row_with(rows_with(own, key::run, text_of(line, key::run)),

@@ -26,7 +26,11 @@ inline constexpr std::array<EnergyPart, 5> kEnergyParts = {
 /// The share of each of kEnergyParts in a prediction; empty unless it has them all.
 std::vector<double> energy_shares(const Json& prediction);
 
-/// The predictions for `product`. Each gains the own kernel's sound row from its run as `measured`.
+/// Whether the measured row is of the kernel that the predictor describes. One that leaves FP8 sums
+/// in the tensor core has other tiles.
+bool is_predictable(const Json& row);
+
+/// The predictions for `product`. Each gains that kernel's sound row from its run as `measured`.
 Rows with_measurements(const Subject& product);
 
 /// The shares for the first card that has predictions.

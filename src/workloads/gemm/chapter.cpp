@@ -57,16 +57,18 @@ std::vector<ReportStep> gemm_steps(const StepOptions& options) {
 }  // namespace
 
 Chapter gemm_chapter() {
-  return {.name = "gemm",
-          .heading = "precision",
-          .place = 10,
-          .covers = [](const Json& row) { return is_of(row, "gemm"); },
-          .steps = gemm_steps,
-          .derive_rows = add_whole_errors,
-          .section = precision_section,
-          .findings = precision_findings,
-          .compare_cards = compare_cards_on_products,
-          .later_cards = later_cards_on_products};
+  return {
+      .name = "gemm",
+      .heading = "precision",
+      .place = 10,
+      .covers = [](const Json& row) { return is_of(row, "gemm") && get(row, key::sparse) != true; },
+      .steps = gemm_steps,
+      .derive_rows = add_whole_errors,
+      .section = precision_section,
+      .findings = precision_findings,
+      .rivalries = product_rivalries,
+      .compare_cards = compare_cards_on_products,
+      .later_cards = later_cards_on_products};
 }
 
 }  // namespace tj::workloads::chapters

@@ -8,7 +8,16 @@
 namespace tj::workloads::chapters {
 namespace {
 
-MaybeFinding range_of_formats(const Subject& product, const Rows& rows, const std::string& card) {
+/// Spells out a plain cube, which a newcomer would not know from its title.
+std::string multiplying(const Subject& product) {
+  constexpr std::string_view kCubed = "³";
+  const std::string& title = product.title;
+  if (!title.ends_with(kCubed)) return fmt::format("The {} matrix product", title);
+  return fmt::format("Multiplying two {0}×{0} matrices ({1})",
+                     title.substr(0, title.size() - kCubed.size()), title);
+}
+
+MaybeFinding range_of_formats(const Subject& product, const Rows& rows) {
   Rows best;
   for (const std::string& format : distinct(rows, key::format)) {
     best.push_back(cheapest(rows_with(rows, key::format, format)));
@@ -17,52 +26,14 @@ MaybeFinding range_of_formats(const Subject& product, const Rows& rows, const st
   const auto [lowest, most] = std::ranges::minmax(best, {}, net_of);
   return Finding{
       times(net_of(most) / net_of(lowest)),
-      "from the cheapest format to the dearest",
-      fmt::format(
-          "On the {}, the {} product costs {} net in {} and {} in {}. Those take {} and {}.", card,
-          product.title, in_joules(net_of(lowest)), text_of(lowest, added::format_label),
-          in_joules(net_of(most)), text_of(most, added::format_label),
-          quantity(time_of(lowest), "s"), quantity(time_of(most), "s")),
+      "the energy, from the cheapest number format to the dearest",
+      fmt::format("{} costs {} net in {} and {} in {}. Those take {} and {}. A format with fewer "
+                  "bits is less exact.",
+                  multiplying(product), in_joules(net_of(lowest)),
+                  text_of(lowest, added::format_label), in_joules(net_of(most)),
+                  text_of(most, added::format_label), quantity(time_of(lowest), "s"),
+                  quantity(time_of(most), "s")),
       {Evidence::measured}};
-}
-
-MaybeFinding own_against_library(const Subject& product, const Rows& rows) {
-  std::vector<double> ratios;
-  std::vector<std::string> wins;
-  std::vector<std::string> losses;
-  std::vector<std::string> draws;
-  const Rows rivals = rows_with(rows, key::impl, "cublaslt");
-  for (const Json& row : rows) {
-    const double ratio = value_at(row, key::versus / key::net_joules_ratio);
-    const auto interval = range_of(row, key::versus / key::net_joules_ratio_interval);
-    const std::string format = text_of(row, key::format);
-    if (!(ratio > 0) || !interval || text_of(row, key::versus / key::format) != format ||
-        row_with(rivals, key::format, format).is_null()) {
-      continue;
-    }
-    ratios.push_back(ratio);
-    std::string item = fmt::format("{} ({})", text_of(row, added::format_label), times(ratio));
-    if (interval->high < 1) {
-      wins.push_back(std::move(item));
-    } else {
-      (interval->low > 1 ? losses : draws).push_back(std::move(item));
-    }
-  }
-  if (ratios.empty()) return std::nullopt;
-  std::vector<std::string> clauses;
-  if (!wins.empty()) clauses.push_back("fewer net joules than cuBLASLt in " + listed(wins));
-  if (!losses.empty()) clauses.push_back("more net joules than cuBLASLt in " + listed(losses));
-  if (!draws.empty()) {
-    clauses.push_back("net joules that cannot be told from cuBLASLt's in " + listed(draws));
-  }
-  std::string sentence = fmt::format("At {}, tensorjoule's kernels spend ", product.title);
-  for (const std::string& clause : clauses) {
-    sentence += clause + (&clause == &clauses.back() ? "." : "; ");
-  }
-  return Finding{times(geometric_mean(ratios)),
-                 "cuBLASLt's energy, on average",
-                 sentence,
-                 {Evidence::measured}};
 }
 
 MaybeFinding split_against_strict(const Rows& rows, const std::string& format,
@@ -74,11 +45,12 @@ MaybeFinding split_against_strict(const Rows& rows, const std::string& format,
   const auto strict_error = number_of(strict, key::relative_error);
   if (!split_error || !strict_error) return std::nullopt;
   return Finding{times(net_of(split) / net_of(strict)),
-                 fmt::format("strict {}'s energy, on {}", label, cores),
-                 fmt::format("Splitting {} operands for the {} costs {} net, with a "
-                             "relative error of {}. Strict {} costs {}, with an error of {}.",
+                 fmt::format("the energy, for {} split into narrower numbers", label),
+                 fmt::format("Split into pieces for the GPU's {1}, an {0} matrix product costs {2} "
+                             "net, with a relative error of {3}. In ordinary {0} it costs {4}, "
+                             "with an error of {5}.",
                              label, cores, in_joules(net_of(split)), scientific(*split_error),
-                             label, in_joules(net_of(strict)), scientific(*strict_error)),
+                             in_joules(net_of(strict)), scientific(*strict_error)),
                  {Evidence::measured}};
 }
 
@@ -117,8 +89,9 @@ MaybeFinding against_first_run(const Results& results, const Subject& product, s
   const std::string energy = times(geometric_mean(energies));
   return Finding{energy,
                  "the energy, on the " + results.runs[run].name,
-                 fmt::format("Over the formats that both ran ({}), the {} product takes the {} {} "
-                             "the net joules and {} the time of the {}, as geometric means.",
+                 fmt::format("On average over the number formats that both ran ({}), the {} matrix "
+                             "product takes the {} {} "
+                             "the net joules and {} the time of the {}.",
                              energies.size(), product.title, results.runs[run].name, energy,
                              times(geometric_mean(durations)), results.runs[results.lead_run].name),
                  {Evidence::measured}};
@@ -126,16 +99,28 @@ MaybeFinding against_first_run(const Results& results, const Subject& product, s
 
 }  // namespace
 
-std::vector<MaybeFinding> precision_findings(const Results& results) {
+std::vector<RankedFinding> precision_findings(const Results& results) {
   const Subject& product = first_of(results.products);
   const Rows rows = sound_rows(product.measured, results.lead_run);
   const std::string& card = results.runs[results.lead_run].name;
-  return {range_of_formats(product, rows, card),
-          own_against_library(product, rows),
-          split_against_strict(rows, "fp64", "INT8 tensor cores"),
-          split_against_strict(rows, "fp32", "tensor cores"),
-          against_the_study(product, rows, card),
-          narrow_weights_finding(results)};
+  return {{range_of_formats(product, rows), 10},
+          {narrow_weights_finding(results), 30},
+          {split_against_strict(rows, "fp32", "tensor cores"), 70},
+          {split_against_strict(rows, "fp64", "INT8 tensor cores")},
+          {against_the_study(product, rows, card)}};
+}
+
+std::vector<Rivalry> product_rivalries(const Results& results) {
+  Rivalry plain{"Matrix products", "cuBLASLt", {}, product_case};
+  Rivalry split{"Split formats", "cuBLASLt", {}, product_case};
+  Rivalry narrow{"Narrow weights", "cuBLASLt", {}, product_case};
+  for (const Subject& product : results.products) {
+    for (const Json& row : product.measured) {
+      Rivalry& unprepared = text_of(row, key::format).ends_with("-split") ? split : plain;
+      (has_recipe(row) ? narrow : unprepared).rows.push_back(row);
+    }
+  }
+  return {std::move(plain), std::move(split), std::move(narrow)};
 }
 
 void compare_cards_on_products(Section& section, const Results& results) {
@@ -149,11 +134,14 @@ void compare_cards_on_products(Section& section, const Results& results) {
   }
 }
 
-std::vector<MaybeFinding> later_cards_on_products(const Results& results) {
-  std::vector<MaybeFinding> found;
+std::vector<RankedFinding> later_cards_on_products(const Results& results) {
+  std::vector<RankedFinding> found;
   for (std::size_t run = results.lead_run + 1; run < results.runs.size(); ++run) {
-    found.push_back(against_first_run(results, first_of(results.products), run));
+    if (auto finding = against_first_run(results, first_of(results.products), run)) {
+      found.push_back({std::move(finding)});
+    }
   }
+  if (!found.empty()) found.front().rank = 25;  // many cards must not fill the opening
   return found;
 }
 

@@ -25,9 +25,15 @@ Chart format_chart(const Subject& product) {
   if (formats.empty()) return {};
   Chart chart{.title = fmt::format("Energy of the {} product, by format", product.title),
               .caption =
-                  "Measured points carry their confidence intervals and the A100 study's its trial "
-                  "SD; most bars are narrower than their markers.",
+                  "Further left is cheaper. Most error bars, which are confidence intervals, are "
+                  "narrower than their markers.",
               .x = {.title = "Net energy (logarithmic)", .unit = "J"}};
+  if (!product.study.empty()) {
+    chart.caption += " The rings are a published study of an older card, with its trial SD.";
+  }
+  if (!product.modelled.empty()) {
+    chart.caption += " The dashed lines are a model that counts only the movement of data.";
+  }
   for (const std::string& format : formats) chart.y.categories.push_back(format_label(format));
 
   const Placement by_format = [&](const Json& row) -> std::optional<Point> {
@@ -100,8 +106,8 @@ Section precision_section(const Results& results) {
   if (results.products.empty()) return section;
   add_chart(section, format_chart(results.products.front()));
   add_chart(section, error_chart(results));
-  for (const Subject& product : results.products) {
-    if (!has_recipe(product)) add_product_tables(section, product, results);
+  for (const Subject* product : plain_products(results)) {
+    add_product_tables(section, *product, results);
   }
   add_error_table(section, results);
   add_recipe_table(section, results);

@@ -20,7 +20,8 @@ MaybeFinding distance_from_grid(const Subject& product, const Rows& rows) {
   }
   Finding finding{in_joules(gross_of(priced.front())),
                   "of movement in the grid model",
-                  fmt::format("The model prices the {} product, in any format, at {}.",
+                  fmt::format("The grid model counts only how far data moves on a chip. It prices "
+                              "the {} product, in any format, at {}.",
                               product.title, listed(prices)),
                   {Evidence::modelled}};
   if (const auto bound = number_of(priced.front(), key::lower_bound_joules); bound > 0) {
@@ -54,10 +55,12 @@ MaybeFinding best_grid_batch(const Subject& network) {
       {Evidence::modelled}};
 }
 
-std::vector<MaybeFinding> grid_findings(const Results& results) {
+std::vector<RankedFinding> grid_findings(const Results& results) {
   const Subject& product = first_of(results.products);
-  return {distance_from_grid(product, sound_rows(product.measured, results.lead_run)),
-          best_grid_batch(first_of(results.networks))};
+  // The model takes some explaining, so it opens only a page that has nothing else.
+  const auto rank = results.measured.empty() ? std::optional(90) : std::nullopt;
+  return {{distance_from_grid(product, sound_rows(product.measured, results.lead_run)), rank},
+          {best_grid_batch(first_of(results.networks)), rank}};
 }
 
 bool is_of_the_grid(const Json& row) {

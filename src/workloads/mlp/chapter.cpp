@@ -44,6 +44,7 @@ Chapter mlp_chapter() {
           .steps = mlp_steps,
           .section = batching_section,
           .findings = batching_findings,
+          .rivalries = network_rivalries,
           .compare_cards = compare_cards_on_networks};
 }
 

@@ -24,10 +24,11 @@ MaybeFinding small_batches(const Rows& rows) {
   return Finding{
       times(gross_of(small) / gross_of(large)),
       fmt::format("the gross energy, at batch {}", text_of(small, added::batch_label)),
-      fmt::format("Run the study's way, a pass of the network takes {} at batch {}, against {} at "
-                  "batch {}.",
-                  costs(small), text_of(small, added::batch_label), costs(large),
-                  text_of(large, added::batch_label)),
+      fmt::format(
+          "Run the A100 study's way, a pass of the network takes {} at batch {}, against {} at "
+          "batch {}.",
+          costs(small), text_of(small, added::batch_label), costs(large),
+          text_of(large, added::batch_label)),
       {Evidence::measured}};
 }
 
@@ -39,46 +40,32 @@ MaybeFinding own_small_batches(const Rows& rows) {
   if (!(images > 0)) return std::nullopt;
   const std::string latency = quantity(time_of(small) / std::ceil(images / batch_of(small)), "s");
   return Finding{
-      latency,
-      "for a batch of " + text_of(small, added::batch_label),
-      fmt::format("tensorjoule's kernels finish a batch of {} in {}, at {} gross and {} net "
-                  "an image. In a batch of {}, an image costs {} gross and {} net.",
-                  text_of(small, added::batch_label), latency, in_joules(gross_of(small) / images),
-                  in_joules(net_of(small) / images), text_of(large, added::batch_label),
-                  in_joules(gross_of(large) / images), in_joules(net_of(large) / images)),
+      times(gross_of(small) / gross_of(large)),
+      "the gross energy, in batches of " + text_of(small, added::batch_label),
+      fmt::format("A neural network on tensorjoule's kernels draws {} gross for each image in "
+                  "batches of {}, and {} in batches of {}. The small batch is answered in {}.",
+                  in_joules(gross_of(small) / images), text_of(small, added::batch_label),
+                  in_joules(gross_of(large) / images), text_of(large, added::batch_label), latency),
       {Evidence::measured}};
 }
 
-MaybeFinding own_network(const Rows& rows) {
-  std::vector<double> ratios;
-  std::vector<std::string> items;
-  for (const Json& own : rows_with(rows, key::impl, "own")) {
-    const Rows rivals = rows_where(rows, [&](const Json& row) {
-      const std::string impl = text_of(row, key::impl);
-      return (impl == "eager" || impl == "graph") &&
-             text_of(row, key::batch) == text_of(own, key::batch);
-    });
-    if (rivals.empty()) continue;
-    const Json best = std::ranges::min(rivals, {}, gross_of);
-    ratios.push_back(gross_of(own) / gross_of(best));
-    items.push_back(fmt::format("{} ({} net) at batch {}", times(ratios.back()),
-                                times(net_of(own) / net_of(best)),
-                                text_of(own, added::batch_label)));
-  }
-  if (ratios.empty()) return std::nullopt;
-  return Finding{times(geometric_mean(ratios)),
-                 "the library's energy a pass, on average",
-                 fmt::format("Against the cheapest library version, tensorjoule's gross "
-                             "joules are {}.",
-                             listed(items)),
-                 {Evidence::measured}};
+std::string network_case(const Json& row) {
+  return "the network at batch " + text_of(row, added::batch_label);
 }
 
 }  // namespace
 
-std::vector<MaybeFinding> batching_findings(const Results& results) {
+std::vector<RankedFinding> batching_findings(const Results& results) {
   const Rows passes = sound_rows(first_of(results.networks).measured, results.lead_run);
-  return {small_batches(passes), own_network(passes), own_small_batches(passes)};
+  return {{own_small_batches(passes), 50}, {small_batches(passes)}};
+}
+
+std::vector<Rivalry> network_rivalries(const Results& results) {
+  Rivalry passes{"A whole network", "cuBLASLt", {}, network_case};
+  for (const Subject& network : results.networks) {
+    passes.rows.insert(passes.rows.end(), network.measured.begin(), network.measured.end());
+  }
+  return {std::move(passes)};
 }
 
 void compare_cards_on_networks(Section& section, const Results& results) {

@@ -34,7 +34,8 @@ void compare_cards_on_instructions(Section& section, const Results& results) {
 }
 
 bool rests_on_the_probe(const Json& row) {
-  return is_of(row, "probe") || is_of(row, "explain") || is_of(row, "operation");
+  return is_of(row, "probe") || is_of(row, "operation") ||
+         (is_of(row, "explain") && get(row, key::sparse) != true);
 }
 
 }  // namespace

@@ -8,6 +8,6 @@
 namespace tj::workloads::chapters {
 
 Section instructions_section(const Results& results);
-std::vector<MaybeFinding> instruction_findings(const Results& results);
+std::vector<RankedFinding> instruction_findings(const Results& results);
 
 }  // namespace tj::workloads::chapters

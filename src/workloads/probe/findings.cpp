@@ -36,9 +36,10 @@ MaybeFinding price_of_a_mac(const Results& results) {
     if (best.is_null()) continue;
     prices.push_back(fmt::format("{} pJ in {}", significant(mac_cost(best)), format_label(format)));
   }
-  std::string sentence =
-      fmt::format("On the {}, a plain FP32 MAC costs {} pJ net, and one on the tensor cores {}.",
-                  card_of(half, results), significant(mac_cost(plain)), listed(prices));
+  std::string sentence = fmt::format(
+      "A plain FP32 multiply-add (MAC){} costs {} pJ net, and one on the tensor cores, the GPU's "
+      "matrix units, {}.",
+      on_other_card(half, results), significant(mac_cost(plain)), listed(prices));
   if (const Json zeros = on_zeros(probes, half); !zeros.is_null()) {
     sentence += fmt::format(" On zeros, FP16 costs {} what it does on random operands.",
                             times(mac_cost(zeros) / mac_cost(half)));
@@ -56,21 +57,22 @@ MaybeFinding price_of_a_byte(const Results& results) {
   });
   Rows levels;
   std::vector<std::string> prices;
-  for (const auto& [level, place] :
-       {std::pair{"shared", "shared memory"}, {"l2", "L2"}, {"hbm", "HBM"}}) {
+  for (const auto& [level, place] : {std::pair{"shared", "the shared memory beside the cores"},
+                                     {"l2", "the L2 cache"},
+                                     {"hbm", "main memory (HBM)"}}) {
     const Json row = least(rows_with(reads, key::level, level), key::picojoules_per_byte);
     if (row.is_null()) return std::nullopt;
     levels.push_back(row);
     prices.push_back(fmt::format("{} pJ from {}", significant(byte_cost(row)), place));
   }
   Finding finding{times(byte_cost(levels.back()) / byte_cost(levels.front())),
-                  "from shared memory to HBM",
-                  fmt::format("On the {}, reading a byte costs, net, {}.",
-                              card_of(levels.front(), results), listed(prices)),
+                  "the energy, to read a byte from the farthest memory",
+                  fmt::format("Reading a byte{} costs {}.", on_other_card(levels.front(), results),
+                              listed(prices)),
                   {Evidence::measured}};
   if (const double dally = byte_cost(row_with(results.operations, key::level, "hbm")); dally > 0) {
-    finding.sentence +=
-        fmt::format(" Dally's rule of thumb for main memory is {} pJ.", significant(dally, 2));
+    finding.sentence += fmt::format(" Dally's published rule of thumb for main memory is {} pJ.",
+                                    significant(dally, 2));
     finding.evidence.push_back(Evidence::literature);
   }
   return finding;
@@ -124,10 +126,12 @@ MaybeFinding where_the_joules_go(const Subject& product) {
 
 }  // namespace
 
-std::vector<MaybeFinding> instruction_findings(const Results& results) {
+std::vector<RankedFinding> instruction_findings(const Results& results) {
   const Subject& product = first_of(results.products);
-  return {price_of_a_mac(results), price_of_a_byte(results), distance_from_floor(product, results),
-          where_the_joules_go(product)};
+  return {{price_of_a_byte(results), 75},
+          {price_of_a_mac(results), 80},
+          {distance_from_floor(product, results)},
+          {where_the_joules_go(product)}};
 }
 
 }  // namespace tj::workloads::chapters

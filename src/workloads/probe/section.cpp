@@ -7,6 +7,7 @@
 #include "tensorjoule/formats/format.hpp"
 #include "tensorjoule/render/units.hpp"
 #include "workloads/explain/split.hpp"
+#include "workloads/gemm/chapter.hpp"
 #include "workloads/probe/chapter.hpp"
 #include "workloads/probe/floors.hpp"
 
@@ -183,18 +184,17 @@ Bars floor_bars(const Subject& product, const Results& results) {
   return bars;
 }
 
-void add_floor_table(Section& section, const Subject& product, const Results& results) {
+void add_floor_table(Section& section, std::string title, const Rows& lines, Columns identity) {
   add_table(
       section,
-      {fmt::format("Distance from the floor at {}", product.title),
+      {std::move(title),
        "The floor is the product's MACs at the cost of the cheapest dense instruction, looping on "
        "random operands that are already in the SM; or reading its cold weights, if that costs "
        "more. It is a measurement, not a proof: a kernel "
        "that the power limit holds at a lower voltage can come under it.",
        Prominence::main},
-      grouped_by(with_floors(product, results), key::format),
-      {{.columns = {text_column("Format", added::format_label), text_column("Card", added::card),
-                    text_column("Kernel", added::impl_label)}},
+      lines,
+      {std::move(identity),
        {"The kernel",
         Evidence::measured,
         {quantity_column("Time", key::seconds, "s"), quantity_column("Net", key::net_joules, "J")}},
@@ -207,6 +207,19 @@ void add_floor_table(Section& section, const Subject& product, const Results& re
         Evidence::measured,
         {quotient_column("Time", key::seconds, added::floor / key::seconds),
          quotient_column("Net", key::net_joules, added::floor / key::net_joules)}}});
+}
+
+void add_floor_tables(Section& section, const Results& results) {
+  const Column card = text_column("Card", added::card);
+  for (const Subject* product : plain_products(results)) {
+    add_floor_table(section, "Distance from the floor at " + product->title,
+                    grouped_by(with_floors(*product, results), key::format),
+                    {.columns = {text_column("Format", added::format_label), card,
+                                 text_column("Kernel", added::impl_label)}});
+  }
+  add_floor_table(section, "Distance from the floor with weights in fewer bits",
+                  with_floors({.measured = recipe_rows(results)}, results),
+                  {.columns = {{"Product", row_label, Align::left}, card}});
 }
 
 void add_case_table(Section& section, const Rows& cases, const Results& results) {
@@ -245,10 +258,8 @@ Section instructions_section(const Results& results) {
                     split_bars(results.products.front())};
     std::erase_if(section.bars, [](const Bars& bars) { return bars.bars.empty(); });
   }
-  for (const Subject& product : results.products) {
-    add_floor_table(section, product, results);
-    add_prediction_table(section, product);
-  }
+  add_floor_tables(section, results);
+  for (const Subject& product : results.products) add_prediction_table(section, product);
   add_case_table(section, cases, results);
   return section;
 }

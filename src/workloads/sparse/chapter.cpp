@@ -7,6 +7,7 @@
 #include "page/parts.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 #include "tensorjoule/workloads/sparse.hpp"
+#include "workloads/explain/split.hpp"
 #include "workloads/probe/floors.hpp"
 
 namespace tj::workloads::chapters {
@@ -32,9 +33,31 @@ std::vector<ReportStep> sparse_steps(const StepOptions& report) {
   return steps;
 }
 
+Rows sparse_rows(const Results& results) {
+  return rows_where(results.measured, [](const Json& row) {
+    return is_of(row, "gemm") && get(row, key::sparse) == true;
+  });
+}
+
+Chart sparse_chart(const Subject& product) {
+  Chart chart{
+      .title = fmt::format("Energy of the {} product", product.title),
+      .caption = "Further left is cheaper. “Dense” is our kernel that multiplies the zeros too.",
+      .x = {.title = "Net energy (logarithmic)", .unit = "J"},
+      .y = {.categories = distinct(product.measured, added::format_label)}};
+  const std::vector<std::string>& lines = chart.y.categories;
+  chart.series =
+      measured_series(product.measured, Line::none, [&](const Json& row) -> std::optional<Point> {
+        const auto line = std::ranges::find(lines, text_of(row, added::format_label));
+        if (line == lines.end()) return std::nullopt;
+        return Point{coordinate(row, key::net_joules), {static_cast<double>(line - lines.begin())}};
+      });
+  return chart;
+}
+
 void add_sparse_product_tables(Section& section, const Results& results) {
   const Columns product{.columns = {{"Product", row_label, Align::left}}};
-  const Rows& measured = results.measured_of("sparse");
+  const Rows measured = sparse_rows(results);
   Columns costs = cost_columns(results);
   std::erase_if(costs.columns, [](const Column& column) { return column.heading == "Kernel"; });
   costs.columns.push_back(error_column("Error", key::relative_error));
@@ -43,7 +66,7 @@ void add_sparse_product_tables(Section& section, const Results& results) {
              "All multiply the same pruned weights: “own” and cuSPARSELt skip their zeros, and "
              "“dense” is the kernel that does not. The error is against FP64 on those weights. "
              "cuSPARSELt leaves FP8 sums in the tensor core, and so does every kernel that the "
-             "report measures beside it.",
+             "report measures beside it. The predictor has no model of such a kernel.",
              Prominence::main},
             measured, {product, costs});
 
@@ -100,7 +123,9 @@ Section sparsity_section(const Results& results) {
                       "Where at most two of each four weights are not zero, the tensor cores can "
                       "skip the others. That halves the multiplications, but not the traffic of "
                       "the other operand or of the result."};
+  add_chart(section, sparse_chart(first_of(results.sparse_products)));
   add_sparse_product_tables(section, results);
+  for (const Subject& product : results.sparse_products) add_prediction_table(section, product);
   add_pruning_table(section, results);
   return section;
 }
@@ -109,7 +134,7 @@ MaybeFinding saving_from_sparsity(const Results& results) {
   const auto net_ratio = [](const Json& row, const ObjectKey& versus) {
     return value_at(row, versus / key::net_joules_ratio);
   };
-  Rows rows = first_run(rows_where(results.measured_of("sparse"), [&](const Json& row) {
+  Rows rows = first_run(rows_where(sparse_rows(results), [&](const Json& row) {
     return is_sound(row) && net_ratio(row, key::versus_dense) > 0 &&
            text_of(row, key::fill) == "random" &&
            get(row, key::recipe).value_or("plain") == "plain" && !has(row, key::epilogue) &&
@@ -123,16 +148,19 @@ MaybeFinding saving_from_sparsity(const Results& results) {
     ratios.push_back(net_ratio(row, key::versus_dense));
     items.push_back(
         fmt::format("{} in {}", times(ratios.back()), text_of(row, added::format_label)));
-    if (const double rival = net_ratio(row, key::versus); rival > 0) {
-      items.back() += fmt::format(" ({} cuSPARSELt's)", times(rival));
-    }
   }
-  return Finding{times(geometric_mean(ratios)),
-                 "the dense energy, with 2:4 weights",
-                 fmt::format("On the {}, skipping the zeros of the {} product takes this share of "
-                             "the dense kernel's net joules: {}.",
-                             card_of(rows.front(), results), shape, listed(items)),
-                 {Evidence::measured}};
+  return Finding{
+      times(geometric_mean(ratios)),
+      "the energy, when half the weights are zero",
+      fmt::format("If two of each four weights are pruned to zero, the GPU can skip them. For the "
+                  "{} product{}, that takes this share of "
+                  "the energy of multiplying them all: {}. Pruning can cost accuracy.",
+                  product_label(rows.front()), on_other_card(rows.front(), results), listed(items)),
+      {Evidence::measured}};
+}
+
+std::vector<Rivalry> sparse_rivalries(const Results& results) {
+  return {{"Sparse products", "cuSPARSELt", sparse_rows(results), product_case}};
 }
 
 }  // namespace
@@ -146,7 +174,10 @@ Chapter sparse_chapter() {
           .steps = sparse_steps,
           .section = sparsity_section,
           .findings =
-              [](const Results& results) { return std::vector{saving_from_sparsity(results)}; }};
+              [](const Results& results) {
+                return std::vector<RankedFinding>{{saving_from_sparsity(results), 40}};
+              },
+          .rivalries = sparse_rivalries};
 }
 
 }  // namespace tj::workloads::chapters

@@ -53,11 +53,12 @@ MaybeFinding price_of_accuracy(const Results& results) {
     return percentage(value_at(row, key::test_accuracy), 2);
   };
   std::string sentence = fmt::format(
-      "On the {0}, an epoch of training draws {1} in {2} and {3} in {4}. Test accuracy ends at {5} "
+      "For a neural network{0}, an epoch of training draws {1} in {2} and {3} in {4}, gross. Test "
+      "accuracy ends at {5} "
       "in {2} and {6} in {4}.",
-      card_of(cheap, results), in_joules(gross_of(cheap)), text_of(cheap, added::format_label),
-      in_joules(gross_of(dear)), text_of(dear, added::format_label), accuracy(cheap),
-      accuracy(dear));
+      on_other_card(cheap, results), in_joules(gross_of(cheap)),
+      text_of(cheap, added::format_label), in_joules(gross_of(dear)),
+      text_of(dear, added::format_label), accuracy(cheap), accuracy(dear));
   if (const Json best = least(rows, key::joules_to_target);
       value_at(best, key::target_accuracy) > 0) {
     sentence += fmt::format(
@@ -105,15 +106,17 @@ Rows comparable_training(const Results& results) {
 }
 
 Chapter train_chapter() {
-  return {
-      .name = "train",
-      .heading = "training",
-      .place = 50,
-      .covers = [](const Json& row) { return is_of(row, "train"); },
-      .steps = train_steps,
-      .section = training_section,
-      .findings = [](const Results& results) { return std::vector{price_of_accuracy(results)}; },
-      .compare_cards = compare_cards_on_training};
+  return {.name = "train",
+          .heading = "training",
+          .place = 50,
+          .covers = [](const Json& row) { return is_of(row, "train"); },
+          .steps = train_steps,
+          .section = training_section,
+          .findings =
+              [](const Results& results) {
+                return std::vector<RankedFinding>{{price_of_accuracy(results), 60}};
+              },
+          .compare_cards = compare_cards_on_training};
 }
 
 }  // namespace tj::workloads::chapters
