@@ -16,6 +16,8 @@
 namespace tj::cli {
 namespace {
 
+constexpr std::size_t kSummaryLines = 60;
+
 struct ReportArguments {
   std::string folder = ReportOptions().folder;
   std::vector<std::string> sections;
@@ -24,6 +26,7 @@ struct ReportArguments {
   bool quick = false;
   bool thorough = false;
   bool resume = false;
+  bool tables = false;
   bool json = false;
 
   [[nodiscard]] ReportOptions options() const {
@@ -79,6 +82,16 @@ int report_status(const Record& record) {
   return status;
 }
 
+std::string summary_of(const Record& record, const ReportArguments& arguments) {
+  const std::string wrote =
+      fmt::format("\nWrote {}, with report.json, report.csv and report.md beside it.\n",
+                  (std::filesystem::path(arguments.folder) / "report.html").string());
+  if (arguments.tables) return to_summary(record) + wrote;
+  const std::string ending = wrote + "The page has every table; --tables prints the main ones.\n";
+  const auto taken = static_cast<std::size_t>(std::ranges::count(ending, '\n'));
+  return to_brief(record, kSummaryLines - std::min(taken, kSummaryLines)) + ending;
+}
+
 int run_report(const ReportArguments& arguments) {
   if (arguments.folder == "-") {
     refuse("--out names a folder for several files; --json prints the record");
@@ -89,12 +102,7 @@ int run_report(const ReportArguments& arguments) {
   const ReportOptions options = arguments.options();
   const Record record = interruptible_report(options);
   render_saved_report(record, options.folder);
-  if (arguments.json) {
-    print(to_json_text(record));
-  } else {
-    print(fmt::format("{}\nWrote {}, with report.json, report.csv and report.md beside it.\n",
-                      to_summary(record), (options.folder / "report.html").string()));
-  }
+  print(arguments.json ? to_json_text(record) : summary_of(record, arguments));
   if (has(record.environment, key::runs)) return 0;  // recorded doubts are not this run's
   print_warnings(record);
   return report_status(record);
@@ -124,7 +132,10 @@ void define_report(Command command) {
       .excludes(thorough)
       .excludes(resume)
       .excludes(data);
-  command.flag("--json", arguments->json, "Print the record instead of the summary");
+  const Option tables =
+      command.flag("--tables", arguments->tables, "Print the main tables and every finding");
+  command.flag("--json", arguments->json, "Print the record instead of the summary")
+      .excludes(tables);
   command.example("tensorjoule report --quick --only gemm");
   command.example("tensorjoule report --from h100.json h200.json --out both");
   command.on_run([arguments] { return run_report(*arguments); });

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 
@@ -21,7 +22,8 @@ constexpr const char* kRecorded = " '" TENSORJOULE_SOURCE_DIR "/results/h200.jso
 TEST_F(ReportCommand, WithoutAGpuShowsTheModelAndClaimsNoMeasurement) {
   const Outcome outcome = run("report --out 'mon dossier/été'");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.out, HasSubstr("Nothing was measured here"));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("Nothing was measured here"), HasSubstr("--tables")));
+  EXPECT_LE(std::ranges::count(outcome.out, '\n'), 60);
   EXPECT_THAT(contents("mon dossier/été/report.html"),
               AllOf(HasSubstr("118,953,083,721,334"), HasSubstr("73.0343 mJ"), HasSubstr("15.76 J"),
                     HasSubstr("CACM")));
@@ -106,9 +108,9 @@ TEST_F(ReportCommand, CtrlCNamesTheSavedRowsAndLeavesThemAlone) {
 }
 
 TEST_F(ReportCommand, ASchema1RecordAlwaysOpens) {
-  const Outcome outcome =
-      run(std::string("report --from '" TENSORJOULE_SOURCE_DIR "/tests/record/schema_1.json'") +
-          kRecorded);
+  const Outcome outcome = run(std::string("report --tables --from '" TENSORJOULE_SOURCE_DIR
+                                          "/tests/record/schema_1.json'") +
+                              kRecorded);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out,
               AllOf(HasSubstr("Recorded on the Synthetic GPU"), HasSubstr("250 ± 5 J")));
@@ -157,6 +159,7 @@ TEST_F(ReportCommand, BadInputIsRefusedBeforeAnythingIsWritten) {
   EXPECT_TRUE(fails("report --from edited.json", 2, "row 1 needs \"evidence\""));
   EXPECT_TRUE(
       fails("report --only gem", 2, "choose from gemm, sparse, conv, mlp, grid, probe and train"));
+  EXPECT_TRUE(fails("report --tables --json", 2, "--tables"));
   EXPECT_TRUE(fails("report --quick --thorough", 2, "--thorough"));
   EXPECT_TRUE(fails("report --from absent.json", 2, "absent.json"));
   EXPECT_TRUE(fails("report --from new.json", 2, "schema 7"));
