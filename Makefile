@@ -4,6 +4,8 @@ PRESET ?= default
 JOBS ?= $(shell nproc)
 PYTHON ?= python3
 PREFIX ?= /usr/local
+WHEEL_BUILD ?= build-wheel
+WHEEL_DIR ?= dist
 
 VENV := $(CURDIR)/.tools/venv
 CONFIGURE = cmake --preset $(PRESET) $(CMAKE_ARGS)
@@ -17,7 +19,7 @@ install_requirements = @cmp -s tools/$1 "$(VENV)/$1" || { set -x; $2 \
   "$(VENV)/bin/pip" install --quiet --disable-pip-version-check --no-compile -r tools/$1 && \
   cp tools/$1 "$(VENV)"; }
 
-.PHONY: build report install all test test-gpu all-sanitized sanitize browser torch lint format figures venv clean
+.PHONY: build report install wheel all test test-gpu all-sanitized sanitize browser torch lint format figures venv clean
 .NOTPARALLEL:
 
 build:
@@ -31,6 +33,17 @@ report: build
 install: build
 	$(BUILD) --target tensorjoule_archive
 	cmake --install build --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+# auditwheel tags it with the oldest glibc and libstdc++ that have every symbol that it uses.
+wheel: venv
+	@tools/install-packages.sh build
+	$(call install_requirements,requirements-wheel.txt)
+	rm -rf "$(WHEEL_BUILD)/unaudited"
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) "$(VENV)/bin/pip" wheel . --verbose --no-deps \
+	  --disable-pip-version-check --no-build-isolation --wheel-dir "$(WHEEL_BUILD)/unaudited" \
+	  --config-settings=build-dir="$(WHEEL_BUILD)" --config-settings=tensorjoule.portable=true
+	PATH="$(VENV)/bin:$$PATH" auditwheel repair --wheel-dir "$(WHEEL_DIR)" \
+	  "$(WHEEL_BUILD)"/unaudited/*.whl
 
 # The tests and the Python package too.
 all: venv
@@ -94,4 +107,4 @@ venv:
 	$(call install_requirements,requirements.txt,$(PYTHON) -m venv --clear "$(VENV)" &&)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-wheel

@@ -156,4 +156,7 @@ function(tensorjoule_find_binary_tools)
   endif()
 endfunction()
 
-tensorjoule_find_binary_tools()
+# On other machines, the program must not run what lies at this one's paths.
+if(NOT TENSORJOULE_PORTABLE_WHEEL)
+  tensorjoule_find_binary_tools()
+endif()

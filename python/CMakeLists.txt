@@ -21,10 +21,15 @@ foreach(copy IN LISTS stale)
 endforeach()
 
 tensorjoule_folder_sources(sources)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN tensorjoule ${sources})
+if(TENSORJOULE_PORTABLE_WHEEL)
+  # Before Python 3.12, the stable ABI needs nanobind's own code to be a separate package.
+  nanobind_add_module(_native NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend ${sources})
+else()
+  nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN tensorjoule ${sources})
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(nanobind-static PRIVATE -w)
+endif()
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} UNITY_BUILD_MODE GROUP)
-set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
-target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(_native PRIVATE .)
 target_link_libraries(_native PRIVATE tensorjoule)
 # Our copies of the CUDA runtime and zlib must not meet those of the libraries loaded beside us.
