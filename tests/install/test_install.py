@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -66,17 +67,39 @@ def test_an_outside_project_builds_and_starts_without_a_gpu(prefix, tmp_path):
     assert "GPU" in run("build/own_kernel", cwd=tmp_path, status=3)
 
 
-def test_a_wheel_brings_the_program_and_the_package(tmp_path):
-    # The wheel is made of the objects that are built already; scikit-build-core rewrites the cache.
+@pytest.fixture
+def borrowed_build():
+    """A wheel reuses the objects that are built already; scikit-build-core rewrites the cache."""
     cache = BUILD / "CMakeCache.txt"
     settings = cache.read_bytes()
-    try:
-        options = ["--no-deps", "--no-build-isolation", f"--config-settings=build-dir={BUILD}"]
-        run(sys.executable, "-m", "pip", "wheel", *options, ROOT, cwd=tmp_path)
-    finally:
-        cache.write_bytes(settings)
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run("venv/bin/pip", "install", "--no-index", *tmp_path.glob("*.whl"), cwd=tmp_path)
-    expect_a_report("venv/bin/tensorjoule", tmp_path)
+    yield BUILD
+    cache.write_bytes(settings)
+    (BUILD / "python" / "tensorjoule" / "_native.abi3.so").unlink(missing_ok=True)
+
+
+def expect_the_program_and_the_package(wheel, *pip_options):
+    folder = wheel.parent
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run("venv/bin/pip", "install", "--no-compile", *pip_options, wheel, cwd=folder)
+    expect_a_report("venv/bin/tensorjoule", folder)
     script = "import tensorjoule as tj; print(tj.grid.gemm(16).steps)"
-    assert run("venv/bin/python", "-c", script, cwd=tmp_path) == "73602\n"
+    assert run("venv/bin/python", "-c", script, cwd=folder) == "73602\n"
+
+
+def test_make_wheel_serves_other_machines_and_pythons(borrowed_build, tmp_path):
+    run("make", "wheel", f"WHEEL_BUILD={borrowed_build}", f"WHEEL_DIR={tmp_path}", cwd=ROOT)
+    [wheel] = tmp_path.glob("*.whl")
+    assert "-cp310-abi3-manylinux_" in wheel.name
+    assert wheel.stat().st_size < 60e6
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        assert {"_native.abi3.so", "_native.pyi", "py.typed"} <= {Path(n).name for n in names}
+        assert [name for name in names if f"{ROOT}/.tools".encode() in archive.read(name)] == []
+    expect_the_program_and_the_package(wheel)
+
+
+def test_an_install_from_source_needs_no_other_package(borrowed_build, tmp_path):
+    options = ["--no-deps", "--no-build-isolation", f"--config-settings=build-dir={borrowed_build}"]
+    run(sys.executable, "-m", "pip", "wheel", *options, ROOT, cwd=tmp_path)
+    [wheel] = tmp_path.glob("*.whl")
+    expect_the_program_and_the_package(wheel, "--no-index")
