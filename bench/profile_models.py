@@ -28,9 +28,8 @@ def prefill() -> Step:
     return torch.inference_mode()(lambda: model(prompt, logits_to_keep=1))
 
 
-def decode() -> Step:
-    """TinyLlama 1.1B makes its 513th token."""
-    model, token = llama(LLAMA_1B, 22), tokens(1)
+def next_token(model: Any) -> Step:
+    token = tokens(1)
     with torch.no_grad():
         cache = model(tokens(512)).past_key_values
 
@@ -40,6 +39,16 @@ def decode() -> Step:
         cache.crop(-1)
 
     return step
+
+
+def decode() -> Step:
+    """Llama 3 8B makes its 513th token."""
+    return next_token(llama(LLAMA_8B, 32))
+
+
+def tiny_decode() -> Step:
+    """So does TinyLlama 1.1B, which leaves the GPU idle for most of the time."""
+    return next_token(llama(LLAMA_1B, 22))
 
 
 def resnet() -> Step:
@@ -76,4 +85,4 @@ def compiled() -> Step:
     return torch.no_grad()(lambda: model(prompt, use_cache=False))
 
 
-MODELS = {build.__name__: build for build in (decode, compiled, vit, resnet, prefill)}
+MODELS = {build.__name__: build for build in (tiny_decode, decode, compiled, vit, resnet, prefill)}

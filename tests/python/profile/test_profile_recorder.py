@@ -31,6 +31,21 @@ def places(calls, name, *, backward=False):
     return [call.module for call in chosen if call.operator.name == name]
 
 
+def test_gaps_between_replayed_calls_are_not_counted_as_their_time(monkeypatch):
+    x, device, rests = torch.ones(4), PretendDevice(), []
+    [call] = recorded(lambda: x * 2)
+    call.kernels = [("mul", 1e-5)]
+    rest = device.rest
+    monkeypatch.setattr(device, "rest", lambda seconds: [rests.append(seconds), rest(seconds)])
+    with device.replaying():
+        piece = prepare(call.operator, 4e-5, device, gap=1e-3)
+        rests.clear()
+        piece.launch()
+    assert rests == [1e-3] * 4
+    assert piece.call_seconds == pytest.approx(1e-5)
+    assert piece.seconds - piece.gap_seconds == pytest.approx(4e-5)
+
+
 def test_recording_and_replaying_leave_the_state_of_ordinary_steps():
     def trained(run):
         torch.manual_seed(0)

@@ -25,6 +25,7 @@ class Piece:
     call_seconds: float
     seconds: float  # of a launch
     in_graph: bool
+    gap_seconds: float = 0  # the part of a launch that lies between its calls
 
 
 def _usually_cold(operator: Operator, side: str) -> dict[int, int]:
@@ -74,11 +75,12 @@ class _Rotation:
                     self._restores.append((blocks[index], originals[index]))
             self._arguments.append(snapshot.arguments(blocks))
 
-    def call(self, count: int) -> None:
+    def call(self, count: int, after_each: Work = lambda: None) -> None:
         held: deque[object] = deque(maxlen=self._held_results)  # so that results take turns too
         for index in range(count):
             args, kwargs = self._arguments[index % len(self._arguments)]
             held.append(self._run(*args, **kwargs))
+            after_each()
 
     def restore(self) -> None:
         """Values that are fed back for ever become zeros or infinities, which are cheap."""
@@ -86,8 +88,8 @@ class _Rotation:
             block.copy_(original)
 
 
-def prepare(operator: Operator, seconds: float, device: Device) -> Piece:
-    """Makes a piece of about `seconds`, and times it."""
+def prepare(operator: Operator, seconds: float, device: Device, gap: float = 0) -> Piece:
+    """Makes a piece with about `seconds` of work, and times it. A `gap` follows each call."""
     traced = max(operator.seconds / operator.count, 1e-7)
     wanted = min(max(round(seconds / traced), 1), _MOST_CALLS)
     rotation = _Rotation(operator, wanted, device.l2_bytes)
@@ -96,10 +98,13 @@ def prepare(operator: Operator, seconds: float, device: Device) -> Piece:
     def calls() -> None:
         rotation.call(rotation.count)
 
+    def spaced_calls() -> None:
+        rotation.call(rotation.count, lambda: device.rest(gap))
+
     def capture() -> None:
         # Libraries choose kernels and allocate at a first call, and not in a graph.
         rotation.call(1)
-        graphs.append(None if operator.waits else device.capture(calls))
+        graphs.append(None if operator.waits else device.capture(spaced_calls if gap else calls))
 
     run: Callable[[Work], object] = device.as_in_backward if operator.backward else lambda f: f()
     run(capture)
@@ -115,4 +120,6 @@ def prepare(operator: Operator, seconds: float, device: Device) -> Piece:
     whole, bare = device.stopwatch(launch), device.stopwatch(graph)
     least = min(whole(), bare())
     seconds = whole() if operator.overwrites else least
-    return Piece(operator, launch, rotation.count, least / rotation.count, seconds, True)
+    busy = min(traced * rotation.count, least) if gap else least
+    call_seconds = busy / rotation.count
+    return Piece(operator, launch, rotation.count, call_seconds, seconds, True, least - busy)

@@ -30,6 +30,7 @@ _PIECE_SECONDS = 1e-3
 _MOST_MEMBERS = 48
 _NEAR_CAP = 0.9
 _FAINT_CALL_SECONDS = 5e-6
+_LONGEST_GAP = 12e-6  # a longer one would only make the replay fainter
 
 
 def plan_groups(operators: list[Operator], most: int) -> list[list[Operator]]:
@@ -94,8 +95,12 @@ class _Replayed(NamedTuple):
 
 
 class Replays:
-    def __init__(self, device: Device, whole: Measurement, bursts: _native.Bursts) -> None:
+    def __init__(
+        self, device: Device, whole: Measurement, bursts: _native.Bursts, gap: float = 0
+    ) -> None:
+        """`gap` is how long the GPU waits between the step's calls."""
         self.findings = Findings()
+        self._gap = min(gap, _LONGEST_GAP)
         self._device = device
         self._limit_watts = whole.record["environment"].get("power_limit_watts", float("inf"))
         self._bursts = bursts
@@ -174,7 +179,8 @@ class Replays:
         pieces = []
         for operator in operators:
             try:
-                pieces.append(prepare(operator, seconds * operator.seconds / total, self._device))
+                share = seconds * operator.seconds / total
+                pieces.append(prepare(operator, share, self._device, self._gap))
             except Error:
                 raise
             except Exception as error:
@@ -194,11 +200,12 @@ class Replays:
         # Products can draw far more than the cap. Rests keep the mean under it, and the clock up.
         hot = any(each.product or not each.name.startswith("aten.") for each in members)
         rest = 1 if hot else 1 / 3
-        busy = sum(piece.seconds for piece in pieces)
+        launched = sum(piece.seconds for piece in pieces)
+        busy = launched - sum(piece.gap_seconds for piece in pieces)
         lead = _LEAD_SECONDS
         for _ in range(3):
             cycle = self._cycle(pieces, rest)
-            seconds = busy * (1 + rest)
+            seconds = launched * (1 + rest)
             burst = self._burst(name, cycle, seconds, lead, max(window, min(12 * seconds, 1)))
             if burst.watts < _NEAR_CAP * self._limit_watts:
                 break

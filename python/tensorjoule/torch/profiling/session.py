@@ -96,9 +96,8 @@ class Session:
             operators = list(dict.fromkeys(call.operator for call in calls))
             least = time.monotonic() + _LEAST_FOR_REPLAYS * self._budget
             with self._device.replaying():
-                findings = self._replay(
-                    whole, operators, bursts, max(start + 0.97 * self._budget, least)
-                )
+                deadline = max(start + 0.97 * self._budget, least)
+                findings = self._replay(whole, operators, timeline, bursts, deadline)
             if not timeline.spans:
                 take_replays_times(operators)
             return self._result(whole, calls, timeline, findings, time.monotonic() - start)
@@ -171,11 +170,19 @@ class Session:
         return calls, Timeline([], len(calls))
 
     def _replay(
-        self, whole: Measurement, operators: list[Operator], bursts: _native.Bursts, deadline: float
+        self,
+        whole: Measurement,
+        operators: list[Operator],
+        timeline: Timeline,
+        bursts: _native.Bursts,
+        deadline: float,
     ) -> Findings:
         self._progress.show("replaying")
-        replays = Replays(self._device, whole, bursts)
         busy = sum(operator.seconds for operator in operators)
+        # A kernel that reads HBM after a gap costs some per cent more than one of a stream.
+        mostly_waits = bool(timeline.spans) and busy < 0.5 * whole.seconds
+        gap = (whole.seconds - busy) / max(timeline.launches, 1) if mostly_waits else 0
+        replays = Replays(self._device, whole, bursts, gap)
         # In a busier step, launches are lost in the rest.
         if busy < 0.7 * whole.seconds and self._budget >= 8:
             replays.measure_launches()
