@@ -95,8 +95,13 @@ class Plan {
     selection_ = owned(calls.destroy_selection, kDoing, [&](Opaque* made) {
       return calls.init_selection(handle_, made, product.product.get(), Algorithm::usual);
     });
-    plan_ = owned(calls.destroy_plan, kDoing, [&](Opaque* made) {
-      return calls.init_plan(handle_, made, product.product.get(), selection_.get());
+    follow_selection(product);
+  }
+
+  // A search leaves its choice in the selection. The plan that it used can fault in a CUDA graph.
+  void follow_selection(const Product& product) {
+    plan_ = owned(library().destroy_plan, "planning the product", [&](Opaque* made) {
+      return library().init_plan(handle_, made, product.product.get(), selection_.get());
     });
   }
 
@@ -126,7 +131,7 @@ class Plan {
     return weights;
   }
 
-  // `entry` multiplies, or searches and keeps what it finds in this plan.
+  // `entry` multiplies, or searches.
   void call(Multiply* entry, const GemmOperands& operands, Stream stream) const {
     constexpr float kAlpha = 1;
     constexpr float kBeta = 0;
@@ -159,6 +164,7 @@ struct CusparseLtGemm::State {
     plan.call(cusparselt::library().search,
               {.a = dense.a, .b = trial.data(), .c = dense.c, .workspace = room.data()}, nullptr);
     wait_for(nullptr);
+    plan.follow_selection(product);
     searched = true;
   }
 };

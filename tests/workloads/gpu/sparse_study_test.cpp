@@ -31,5 +31,17 @@ TEST(SparseStudyOnGpu, VerifiesAndComparesAtAShapeThatCusparseLtMustPad) {
   }
 }
 
+TEST(SparseStudyOnGpu, ReplaysASearchedProductInAGraph) {
+  TJ_REQUIRE_HOPPER();
+  GemmStudyOptions products{
+      .shapes = {{2048, 4096, 4096}}, .formats = {Format::fp16}, .protocol = Protocol::quick()};
+  products.protocol.trials = 2;
+  products.protocol.trial_seconds = 0.55;
+  products.protocol.whole_swings = false;
+  const std::vector<Json> rows = study_sparse({products}).rows;
+  ASSERT_GE(rows.size(), 2U);
+  for (const Json& row : rows) EXPECT_EQ(row.at("verified"), true) << row.dump();
+}
+
 }  // namespace
 }  // namespace tj
