@@ -1,5 +1,5 @@
 if(TENSORJOULE_HAS_CUDA)
-  foreach(program hints meter_bench tiling_sweep)
+  foreach(program meter_bench tiling_sweep)
     add_executable(${program} ${program}.cpp)
     target_link_libraries(${program} PRIVATE tensorjoule)
   endforeach()

@@ -65,11 +65,23 @@ CUtensorMap encoded(const TensorView& view, std::int64_t stacks, Encode encode) 
   return map;
 }
 
+template <std::size_t kRank>
+CUtensorMap tiled_map(const TensorView& view, const std::array<cuuint64_t, kRank>& sizes,
+                      const std::array<cuuint64_t, kRank - 1>& strides,
+                      const std::array<cuuint32_t, kRank>& box) {
+  static const auto encode =
+      find_encoder<PFN_cuTensorMapEncodeTiled_v12000>("cuTensorMapEncodeTiled");
+  constexpr std::array<cuuint32_t, 4> kEveryElement{1, 1, 1, 1};
+  return encoded(view, 1, [&](CUtensorMap* map) {
+    return encode(map, view.type, kRank, const_cast<void*>(view.data), sizes.data(), strides.data(),
+                  box.data(), kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_of(view),
+                  promotion_of(view), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  });
+}
+
 }  // namespace
 
 CUtensorMap make_tensor_map(const TensorView& view) {
-  static const auto encode =
-      find_encoder<PFN_cuTensorMapEncodeTiled_v12000>("cuTensorMapEncodeTiled");
   const std::array sizes{static_cast<cuuint64_t>(view.row_bytes / view.element_bytes),
                          static_cast<cuuint64_t>(view.rows),
                          static_cast<cuuint64_t>(view.matrices)};
@@ -78,12 +90,17 @@ CUtensorMap make_tensor_map(const TensorView& view) {
       static_cast<cuuint64_t>(view.matrices > 1 ? view.matrix_stride : view.stride * view.rows)};
   const std::array box{static_cast<cuuint32_t>(view.box_bytes / view.element_bytes),
                        static_cast<cuuint32_t>(view.box_rows), cuuint32_t{1}};
-  constexpr std::array<cuuint32_t, 3> kEveryElement{1, 1, 1};
-  return encoded(view, 1, [&](CUtensorMap* map) {
-    return encode(map, view.type, sizes.size(), const_cast<void*>(view.data), sizes.data(),
-                  strides.data(), box.data(), kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                  swizzle_of(view), promotion_of(view), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  });
+  return tiled_map(view, sizes, strides, box);
+}
+
+CUtensorMap make_interleaving_map(const TensorView& view) {
+  const auto stride = static_cast<cuuint64_t>(view.stride);
+  return tiled_map<4>(view,
+                      {static_cast<cuuint64_t>(view.row_bytes / view.element_bytes), 8, 2,
+                       static_cast<cuuint64_t>(view.rows / 16)},
+                      {2 * stride, stride, 16 * stride},
+                      {static_cast<cuuint32_t>(view.box_bytes / view.element_bytes), 8, 2,
+                       static_cast<cuuint32_t>(view.box_rows / 16)});
 }
 
 CUtensorMap make_im2col_map(const TensorView& image, std::int64_t images, WindowWalk across,

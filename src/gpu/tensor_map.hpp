@@ -25,6 +25,10 @@ struct TensorView {
 /// Pure host arithmetic, cheap enough for every launch.
 CUtensorMap make_tensor_map(const TensorView& view);
 
+/// A map whose boxes have, of each run of 16 rows, first the even ones and then the odd ones. The
+/// view is one matrix, and it and its boxes have whole runs.
+CUtensorMap make_interleaving_map(const TensorView& view);
+
 /// TMA's type for elements that wgmma will multiply. It rounds what it loads as TF32, which the
 /// tensor core would truncate.
 constexpr CUtensorMapDataType operand_type(int element_bytes) {

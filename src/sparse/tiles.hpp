@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "gemm/plan/maths.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 
 namespace tj::sparse {
 
@@ -14,6 +14,8 @@ inline constexpr unsigned kFewRows = 1;
 inline constexpr unsigned kSquare = 2;
 inline constexpr unsigned kLarge = 4;      ///< with no room for a second set of sums
 inline constexpr unsigned kPromoting = 8;  ///< the largest that has it
+inline constexpr unsigned kTallFloats = 16;
+inline constexpr unsigned kTallIntegers = 32;
 
 inline constexpr auto kTiles = std::to_array<plan::WgmmaTile>({{{16, 128, true}, kFewRows},
                                                                {{64, 128, true}, kFewRows},
@@ -21,6 +23,8 @@ inline constexpr auto kTiles = std::to_array<plan::WgmmaTile>({{{16, 128, true},
                                                                {{128, 192, true}, kPromoting},
                                                                {{256, 128, true}, kLarge},
                                                                {{192, 256, true}, kLarge},
+                                                               {{200, 256, true}, kTallFloats},
+                                                               {{208, 256, true}, kTallIntegers},
                                                                {{192, 192, true}, kLarge}});
 
 // FP16's kernels also hold a main loop for BF16, since the rest is most of their code.
@@ -31,10 +35,10 @@ inline constexpr auto kMaths = [] {
   using enum plan::Summing;
   using plan::Math;
   return std::to_array<Math>({
-      Math{fp16, fp16, tensor_core, kFewRows | kSquare | kLarge},
-      Math{int8, int8, tensor_core, kFewRows | kSquare | kLarge},
+      Math{fp16, fp16, tensor_core, kFewRows | kSquare | kLarge | kTallFloats},
+      Math{int8, int8, tensor_core, kFewRows | kSquare | kLarge | kTallIntegers},
       Math{e4m3, e4m3, promoted,    kFewRows | kSquare | kPromoting},
-      Math{e4m3, e4m3, tensor_core, kLarge},
+      Math{e4m3, e4m3, tensor_core, kLarge | kTallFloats},
   });
 }();
 // clang-format on
@@ -42,12 +46,5 @@ inline constexpr auto kMaths = [] {
 constexpr Format kernel_format(Format element) {
   return element == Format::bf16 ? Format::fp16 : element;
 }
-
-/// Results leave a wide tile in boxes of 4 KB: 32 rows of a slab's outputs, or two of 16 rows by
-/// half of them if they have 32 bits.
-inline constexpr int kSlotBytes = 4096;
-
-constexpr int result_box_rows(int result_bits) { return result_bits == 32 ? 16 : 32; }
-constexpr int result_box_bytes(int result_bits) { return result_bits == 8 ? 64 : 128; }
 
 }  // namespace tj::sparse

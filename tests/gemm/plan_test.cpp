@@ -79,12 +79,15 @@ TEST(GemmPlan, LaysOutTheWorkspaceWithoutOverlap) {
 }
 
 TEST(GemmPlan, LargeAlignedProblemsMulticastAndNeedNoWorkspace) {
-  for (const Format format :
-       {Format::tf32, Format::fp16, Format::bf16, Format::e4m3, Format::int8, Format::b1}) {
+  for (const auto& [format, kernel] :
+       {std::pair{Format::tf32, "wgmma 200x256 swapped, cluster 1x2"},
+        {Format::fp16, "wgmma 200x256 swapped, cluster 1x2"},
+        {Format::bf16, "wgmma 200x256 swapped, cluster 1x2"},
+        {Format::e4m3, "wgmma 128x192, cluster 2x1"},
+        {Format::int8, "wgmma 208x256 swapped, cluster 1x2"},
+        {Format::b1, "wgmma 128x256, cluster 2x1"}}) {
     const GemmPlan plan = on_h100({.shape = kLarge, .format = format});
-    EXPECT_EQ(describe(plan),
-              format == Format::e4m3 ? "wgmma 128x192, cluster 2x1" : "wgmma 128x256, cluster 2x1")
-        << name(format);
+    EXPECT_EQ(describe(plan), kernel) << name(format);
     EXPECT_EQ(plan.workspace_bytes, 0);
     EXPECT_EQ(count_launches(plan), 1);
   }

@@ -6,6 +6,7 @@
 
 #include "gemm/plan/halves_route.hpp"
 #include "gemm/plan/toggles.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 #include "gemm/reference/halves.hpp"
 #include "support/cards.hpp"
 #include "tensorjoule/gemm/emulation.hpp"
@@ -90,21 +91,33 @@ TEST(Offsets, AreLeftOutWhereTheyWouldNotPay) {
   EXPECT_EQ(digits({.shape = {4096, 4096, 4096}, .pointer_alignment = 4}), 0);
 }
 
-TEST(Hints, TurnOnlyLargeInt8ProductsWithRawSums) {
-  const auto turned = [](GemmProblem problem, const Card& card = kH100) {
-    if (problem.shape.m == 0) problem.shape = {8192, 8192, 8192};
-    const GemmPlan plan = plan_gemm(problem, {}, card);
-    return is_turned(plan.math, plan.tiling.tile);
-  };
+bool is_planned_wide(GemmProblem problem, const Card& card = kH100) {
+  if (problem.shape.m == 0) problem.shape = {8192, 8192, 8192};
+  return is_wide(plan_gemm(problem, {}, card).tiling.tile);
+}
+
+TEST(Hints, DecideTheSidesOfLargeInt8Products) {
   constexpr Format kInt8 = Format::int8;
   constexpr ValueHint kHint = ValueHint::non_negative;
-  EXPECT_TRUE(turned({.format = kInt8, .a_hint = kHint}));
-  EXPECT_FALSE(turned({.format = kInt8}));
-  EXPECT_FALSE(turned({.format = kInt8, .b_hint = kHint}));
-  EXPECT_FALSE(turned({.format = kInt8, .a_hint = kHint}, kA100));
-  EXPECT_FALSE(turned({.format = kInt8, .epilogue = {.bias = true}, .a_hint = kHint}));
-  EXPECT_FALSE(turned({.format = kInt8, .c_stride = 8193, .a_hint = kHint}));
-  EXPECT_FALSE(turned({.shape = {512, 512, 512}, .format = kInt8, .a_hint = kHint}));
+  constexpr Shape kShort{8192, 8192, 2304};
+  EXPECT_FALSE(is_planned_wide({.shape = kShort, .format = kInt8}));
+  EXPECT_TRUE(is_planned_wide({.shape = kShort, .format = kInt8, .a_hint = kHint}));
+  EXPECT_TRUE(is_planned_wide({.format = kInt8}));
+  EXPECT_FALSE(is_planned_wide({.format = kInt8, .b_hint = kHint}));
+  EXPECT_FALSE(is_planned_wide({.shape = {512, 512, 512}, .format = kInt8, .a_hint = kHint}));
+}
+
+TEST(WideTiles, ServeLongProductsThatFillThem) {
+  EXPECT_TRUE(is_planned_wide({}));
+  EXPECT_TRUE(is_planned_wide({.format = Format::bf16, .epilogue = {.bias = true}}));
+  EXPECT_FALSE(is_planned_wide({}, kA100));
+  EXPECT_FALSE(is_planned_wide({.shape = {8192, 8200, 8192}}));
+  EXPECT_FALSE(is_planned_wide({.shape = {8192, 8192, 256}}));
+  EXPECT_FALSE(is_planned_wide({.shape = {2048, 2048, 8192}}));
+  EXPECT_FALSE(is_planned_wide({.format = Format::e4m3}));
+  EXPECT_FALSE(is_planned_wide({.b = {Order::row_major}}));
+  EXPECT_FALSE(is_planned_wide({.c_stride = 8193}));
+  EXPECT_THROW(plan_gemm({.shape = {400, 408, 64}}, {.tile_m = 200}, kH100), Error);
 }
 
 }  // namespace

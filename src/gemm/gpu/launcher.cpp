@@ -10,6 +10,7 @@
 #include "gemm/plan/fp64_split.hpp"
 #include "gemm/plan/halves_route.hpp"
 #include "gemm/plan/toggles.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 #include "gemm/prepare/offset.hpp"
 #include "gemm/prepare/quantise.hpp"
 #include "gemm/prepare/split.hpp"
@@ -31,7 +32,7 @@ gpu::Kernel any_wgmma_kernel(const plan::Math& math, plan::Tile tile,
 gpu::Kernel main_kernel_of(const plan::GemmPlan& plan, const plan::Card& card) {
   if (plan.kernel == GemmKernel::mma_sync) return mma_sync_kernel(plan, card);
   if (plan::may_take_halves(plan)) return halves_kernel();
-  if (plan::is_turned(plan.math, plan.tiling.tile)) return turned_kernel();
+  if (plan::is_wide(plan.tiling.tile)) return wide_kernel(plan.math);
   return any_wgmma_kernel(plan.math, plan.tiling.tile,
                           std::make_integer_sequence<int, plan::kMaths.size()>{});
 }

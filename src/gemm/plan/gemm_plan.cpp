@@ -11,6 +11,7 @@
 #include "gemm/plan/mma_sync_tiling.hpp"
 #include "gemm/plan/tiling.hpp"
 #include "gemm/plan/toggles.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 
 namespace tj::plan {
 namespace {
@@ -157,8 +158,7 @@ void require_room(const GemmPlan& plan, const Card& card) {
 
 GemmPlan tiled_cheaply(const GemmPlan& plan, const GemmOptions& options, const Card& card) {
   const Tiling usual = choose_tiling(plan, options, card);
-  return with_tiling(plan, plan.census ? tiling_for_halves(plan, usual, options, card)
-                                       : turned_tiling(plan, usual, options, card).value_or(usual));
+  return with_tiling(plan, plan.census ? tiling_for_halves(plan, usual, options, card) : usual);
 }
 
 GemmPlan tiled_within_limit(const GemmPlan& plan, GemmOptions options, const Card& card) {
@@ -245,7 +245,9 @@ ResultPath result_path(const GemmPlan& plan, const Tiling& tiling) {
            storage_bytes(plan.output, problem.shape.n | problem.c_stride | matrix_stride) % bytes ==
                0;
   };
-  if (is_turned(plan.math, tiling.tile)) return ResultPath::boxes;
+  if (is_wide(tiling.tile)) {
+    return is_aligned(kCopyAlignment) ? ResultPath::boxes : ResultPath::elements;
+  }
   if (tiling.tile.swapped) {
     const bool pairs = plan.math.widens() && bits(plan.output) == 16 && is_aligned(4);
     return pairs ? ResultPath::pairs : ResultPath::elements;

@@ -7,6 +7,7 @@
 #include "core/integers.hpp"
 #include "gemm/plan/mma_sync_tiling.hpp"
 #include "gemm/plan/tiling_cost.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 
 namespace tj::plan {
 namespace {
@@ -19,13 +20,17 @@ constexpr int kMostSwappedRows = 256;
 constexpr auto kClusters =
     std::to_array<Cluster>({{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}});
 
+bool is_overridden(const GemmOptions& options) {
+  return options.kernel != GemmKernel::automatic ||
+         (options.tile_m | options.tile_n | options.cluster_m | options.cluster_n |
+          options.split_k) != 0;
+}
+
 std::vector<Tile> compiled_tiles(const GemmPlan& plan, const GemmOptions& options) {
   if (plan.kernel == GemmKernel::mma_sync) return mma_sync_tiles(plan.math);
   const bool asked =
       options.kernel == GemmKernel::swapped || (options.tile_m > 0 && options.tile_m < 64);
-  const bool overridden = options.kernel != GemmKernel::automatic ||
-                          (options.tile_m | options.tile_n | options.cluster_m | options.cluster_n |
-                           options.split_k) != 0;
+  const bool overridden = is_overridden(options);
   const bool only_swapped = plan.math.widens() || asked ||
                             (!overridden && can_swap(plan) && plan.a.lines <= kAlwaysSwappedRows);
   if (only_swapped && !can_swap(plan)) {
@@ -123,12 +128,12 @@ Schedule unsplit(const GemmPlan& plan, Tile tile, Cluster cluster) {
   if ((patches_m + problem.groups) * patches_n > kMostItems / problem.batch) {
     refuse("shape {} makes too many pieces of work for one call", to_string(problem.shape));
   }
-  return {
-      .patches_m = static_cast<int>(patches_m),
-      .patches_n = static_cast<int>(patches_n),
-      .k_blocks = static_cast<int>(ceil_div(plan.k_bytes, plan.math.block_bytes())),
-      .alternates = !tile.swapped && plan.math.summing != Summing::corrected && problem.groups == 0,
-      .matrices = static_cast<int>(problem.batch)};
+  return {.patches_m = static_cast<int>(patches_m),
+          .patches_n = static_cast<int>(patches_n),
+          .k_blocks = static_cast<int>(ceil_div(plan.k_bytes, plan.math.block_bytes())),
+          .alternates = (!tile.swapped || is_wide(tile)) &&
+                        plan.math.summing != Summing::corrected && problem.groups == 0,
+          .matrices = static_cast<int>(problem.batch)};
 }
 
 void add_tilings(std::vector<Tiling>& tilings, const GemmPlan& plan, const GemmOptions& options,
@@ -186,6 +191,44 @@ void add_swapped_tilings(std::vector<Tiling>& tilings, const GemmOptions& option
   }
 }
 
+bool can_be_wide(const GemmPlan& plan) {
+  constexpr std::int64_t kMostColumns = kMaxDimension / 8;  // TMA counts a row's bytes in 32 bits
+  return can_swap(plan) && !plan.b.transposed() && plan.b.lines % kInterleavedLines == 0 &&
+         plan.b.lines <= kMostColumns;
+}
+
+// Its stores are not hidden, so it is for many long tiles, whose results TMA takes as they are.
+bool suits_wide_tiles(const GemmPlan& plan, const Tiling& tiling) {
+  constexpr int kFewestBlocks = 16;
+  const Epilogue& epilogue = plan.problem.epilogue;
+  return tiling.schedule.items() > tiling.schedule.clusters &&
+         tiling.schedule.k_blocks >= kFewestBlocks &&
+         result_path(plan, tiling) == ResultPath::boxes && !epilogue.residual &&
+         epilogue.beta == 0 && epilogue.activation == Activation::none;
+}
+
+// A pair of blocks shares A.
+Tiling wide_tiling(const GemmPlan& plan, Tile tile, int sharers, int sms) {
+  Tiling tiling{tile, {.n = sharers}, unsplit(plan, tile, {.n = sharers})};
+  spread(tiling, sms / sharers);
+  // Few such bands cover C, and a short last one would make its waves long and thin.
+  Schedule& schedule = tiling.schedule;
+  const int bands = (schedule.patches_m + schedule.band / 2) / schedule.band;
+  schedule.band = ceil_div(schedule.patches_m, bands);
+  return tiling;
+}
+
+Tiling forced_wide_tiling(const GemmPlan& plan, Tile tile, const GemmOptions& options, int sms) {
+  if (!can_be_wide(plan) || options.split_k > 1 || options.cluster_m > 1 ||
+      options.cluster_n > std::min(sms, 2)) {
+    refuse(
+        "a {}x{} tile needs one product with A and B along K, N in multiples of {}, no split of K, "
+        "a cluster of 1x1 or 1x2, and no scaled INT32 result or beta on integers",
+        tile.m, tile.n, kInterleavedLines);
+  }
+  return wide_tiling(plan, tile, options.cluster_n > 0 ? options.cluster_n : std::min(sms, 2), sms);
+}
+
 }  // namespace
 
 bool can_swap(const GemmPlan& plan) {
@@ -203,6 +246,15 @@ std::vector<Tiling> legal_tilings(const GemmPlan& plan, const GemmOptions& optio
   const int sms = card.limited_to(options.sm_limit).sm_count;
 
   std::vector<Tiling> tilings;
+  if (const auto wide = wide_tile(plan.math); wide && plan.kernel == GemmKernel::wgmma) {
+    if (options.tile_m == wide->m && allows(options.tile_n, wide->n)) {
+      return {forced_wide_tiling(plan, *wide, options, sms)};
+    }
+    if (!is_overridden(options) && can_be_wide(plan) && sms > 1) {
+      const Tiling tiling = wide_tiling(plan, *wide, 2, sms);
+      if (suits_wide_tiles(plan, tiling)) tilings.push_back(tiling);
+    }
+  }
   for (const Tile tile : legal_tiles(plan, options)) {
     for (const Cluster cluster : legal_clusters(plan, options, sms)) {
       const Tiling tiling{tile, cluster, unsplit(plan, tile, cluster)};

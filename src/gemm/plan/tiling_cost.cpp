@@ -9,6 +9,8 @@
 #include "core/integers.hpp"
 #include "core/real.hpp"
 #include "gemm/plan/mma_sync_tiling.hpp"
+#include "gemm/plan/toggles.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 
 namespace tj::plan {
 namespace {
@@ -44,6 +46,10 @@ constexpr double kRequestedBytePicojoules = 6;
 constexpr double kMisalignedBytePicojoules = 25;  // on top of that
 constexpr double kFilledBytePicojoules = 32;
 constexpr double kPartialBytePicojoules = 170;
+
+// Wide tiles were not in the fit. These make it agree with their joules at the power cap.
+constexpr double kWideSeenStores = 0.5;
+constexpr double kWideSurcharge = 1.01;
 
 // The share of lines that do not start on 128 bytes, and so take two requests for each block.
 double misaligned(const OperandPlan& operand) {
@@ -93,7 +99,7 @@ double latency_cycles(const GemmPlan& plan, Tile tile, const Card& card) {
   const double far =
       plan.problem.constant_b ? 1 : std::min(1.0, footprint / (0.7 * real(card.l2_bytes)));
   return std::lerp(kNearLatencyCycles, kFarLatencyCycles, far) /
-         (pipeline_stages(plan.math, tile) - 1);
+         ((is_wide(tile) ? kWideStages : pipeline_stages(plan.math, tile)) - 1);
 }
 
 double cycles_per_block(const GemmPlan& plan, const Tiling& tiling, const Card& card) {
@@ -107,7 +113,8 @@ double cycles_per_block(const GemmPlan& plan, const Tiling& tiling, const Card& 
   // Each warpgroup reads all of B, and its 64 lines of A once in each pass.
   const bool two_passes =
       plan.math.promotes() && plan.math.summing != Summing::corrected && tile.n == 256;
-  const double reads = tile.m / 64.0 * ((two_passes ? 128 : 64) + tile.n);
+  const auto [rows, width] = tile.swapped ? std::pair(tile.n, tile.m) : std::pair(tile.m, tile.n);
+  const double reads = rows / 64.0 * ((two_passes ? 128 : 64) + width);
   const double shared_memory = 1.14 * reads + 0.32 * filled.all / kBlockBytes;
   if (two_passes) tensor_cores *= 1.11;
 
@@ -206,8 +213,9 @@ double overlapped(std::initializer_list<double> limits) {
 
 double busy_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& card) {
   const auto& [tile, cluster, schedule] = tiling;
-  if (tile.swapped)
+  if (tile.swapped && !is_wide(tile)) {
     return swapped::busy_cycles(plan, tiling, card) + swapped::summing_cycles(tiling);
+  }
   const double waves = ceil_div(schedule.items(), schedule.clusters);
   const double blocks = ceil_div(schedule.k_blocks, schedule.splits);
 
@@ -217,9 +225,11 @@ double busy_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& card)
                        std::min<double>(tile.n, real(plan.b.lines)) * result_bytes /
                        kStoreBytesPerCycle * (doubled_up(plan, tiling, card) ? 2 : 1);
   const double multiply = blocks * cycles_per_block(plan, tiling, card) + kTileCycles;
-  return result_path(plan, tiling) != ResultPath::elements
-             ? (waves - 1) * std::max(multiply, store) + multiply + store
-             : waves * (multiply + store * kElementStoreSlowdown);
+  if (result_path(plan, tiling) == ResultPath::elements) {
+    return waves * (multiply + store * kElementStoreSlowdown);
+  }
+  if (is_wide(tile)) return waves * (multiply + store * kWideSeenStores);
+  return (waves - 1) * std::max(multiply, store) + multiply + store;
 }
 
 double launch_cycles(const Tiling& tiling) {
@@ -236,7 +246,7 @@ int fetched_lines(const GemmPlan& plan, const Tiling& tiling) {
 double modelled_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& card) {
   const auto& [tile, cluster, schedule] = tiling;
   if (plan.kernel == GemmKernel::mma_sync) return mma_sync_cycles(plan, tiling, card);
-  if (tile.swapped) return swapped::modelled_cycles(plan, tiling, card);
+  if (tile.swapped && !is_wide(tile)) return swapped::modelled_cycles(plan, tiling, card);
   const bool doubled = doubled_up(plan, tiling, card);
   const double turns = ceil_div(schedule.items(), schedule.clusters) * (doubled ? 2 : 1);
   const double tiles = real(schedule.items()) * cluster.sharers();
@@ -260,7 +270,8 @@ double modelled_cycles(const GemmPlan& plan, const Tiling& tiling, const Card& c
     cycles += kReductionCycles + bytes / kReductionBytesPerCycle;
     picojoules += kPartialBytePicojoules * bytes;
   }
-  return cycles + kCyclesPerPicojoule * picojoules;
+  cycles += kCyclesPerPicojoule * picojoules;
+  return is_wide(tile) ? cycles * kWideSurcharge * swapping_factor(plan.problem) : cycles;
 }
 
 }  // namespace tj::plan

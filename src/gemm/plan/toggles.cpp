@@ -1,8 +1,6 @@
 #include "gemm/plan/toggles.hpp"
 
 #include "core/integers.hpp"
-#include "gemm/plan/epilogue.hpp"
-#include "gemm/plan/tiling.hpp"
 
 namespace tj::plan {
 namespace {
@@ -11,12 +9,6 @@ bool is_read_in_pieces(const OperandPlan& operand) {
   constexpr int kPieceBytes = kOffsetPieceElements / 2;
   return operand.along_k && operand.stride % kPieceBytes == 0 &&
          (operand.matrices == 1 || operand.matrix_stride % kPieceBytes == 0);
-}
-
-// Zeros and clear sign bits save the most in the operand that is wgmma's second.
-bool is_cheaper_turned(const GemmProblem& problem) {
-  return problem.format == Format::int8 && problem.a_hint != ValueHint::none &&
-         problem.b_hint == ValueHint::none;
 }
 
 }  // namespace
@@ -41,28 +33,12 @@ int offset_digits(const GemmPlan& plan) {
   return more * kBlocksForOneMore <= blocks ? static_cast<int>(digits) : 0;
 }
 
-std::optional<Tiling> turned_tiling(const GemmPlan& plan, const Tiling& usual,
-                                    const GemmOptions& options, const Card& card) {
-  constexpr std::int64_t kFewestRows = 2048;  // of which the taller tile pads few
-  const bool overridden =
-      options.kernel != GemmKernel::automatic ||
-      (options.tile_m | options.tile_n | options.cluster_m | options.cluster_n) != 0;
-  const bool large = plan.kernel == GemmKernel::wgmma && usual.tile == Tile{128, 256} &&
-                     usual.cluster.size() == 2 && usual.schedule.splits == 1 &&
-                     plan.a.lines >= kFewestRows;
-  const bool raw = plan.output == Format::int32 && formats::is_identity(plan.problem.epilogue) &&
-                   result_path(plan, usual) == ResultPath::boxes;
-  if (!is_cheaper_turned(plan.problem) || overridden || !large || !raw || !can_swap(plan)) {
-    return std::nullopt;
-  }
-  GemmPlan compiled = plan;
-  compiled.math.tile_sets = tile_set_of(kTurnedTile);
-  Tiling tiling = choose_tiling(
-      compiled,
-      {.kernel = GemmKernel::swapped, .cluster_n = 2, .split_k = 1, .sm_limit = options.sm_limit},
-      card);
-  tiling.schedule.alternates = true;
-  return tiling;
+// Zeros and clear sign bits save the most in the operand that is wgmma's second.
+double swapping_factor(const GemmProblem& problem) {
+  constexpr double kSaving = 0.05;
+  if (problem.format != Format::int8) return 1;
+  return 1 + kSaving *
+                 (int{problem.b_hint != ValueHint::none} - int{problem.a_hint != ValueHint::none});
 }
 
 }  // namespace tj::plan

@@ -3,8 +3,6 @@
 // The same result for fewer toggles. A multiplier's energy depends on how many of its wires switch,
 // and so on how its operands are written and which is which; see docs/internals/toggles.md.
 
-#include <optional>
-
 #include "gemm/plan/gemm_plan.hpp"
 
 namespace tj::plan {
@@ -41,15 +39,8 @@ constexpr int digit_of(int term, int index, int digits) {
   return heavy < 0 ? -share : share;
 }
 
-/// The usual tile for large products, with A and B on each other's side of the instruction.
-inline constexpr Tile kTurnedTile{256, 128, true};
-
-/// The tiling that turns a product round, if the problem's hints say that it is cheaper so.
-std::optional<Tiling> turned_tiling(const GemmPlan& plan, const Tiling& usual,
-                                    const GemmOptions& options, const Card& card);
-
-constexpr bool is_turned(const Math& math, Tile tile) {
-  return tile == kTurnedTile && !math.has(tile);
-}
+/// What the problem's hints say that a product costs with A and B on each other's side of the
+/// instruction, as a part of its usual cost.
+double swapping_factor(const GemmProblem& problem);
 
 }  // namespace tj::plan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gemm/plan/wide_tiles.hpp"
 #include "gemm/sm90/geometry.cuh"
 #include "gpu/ptx/barrier.cuh"
 
@@ -78,6 +79,8 @@ struct RingCursor {
 /// A consumer warp's way round the ring.
 template <class Sizes>
 struct RingReader : RingCursor<Sizes::kStages> {
+  static constexpr bool kSplitsK = Sizes::kSwapped && Sizes::kN < plan::kWideColumns;
+
   Ring<Sizes>& ring;
   bool tells_a_block;
   std::uint32_t first_sharer;  ///< the rank of the first block whose producer writes to this one
@@ -85,7 +88,7 @@ struct RingReader : RingCursor<Sizes::kStages> {
   __device__ RingReader(Ring<Sizes>& shared, const plan::Cluster& cluster)
       : ring(shared),
         tells_a_block(lane() < cluster.sharers() && writes_here(cluster, lane())),
-        first_sharer(Sizes::kSwapped ? blockIdx.x % cluster.k : 0) {}
+        first_sharer(kSplitsK ? blockIdx.x % cluster.k : 0) {}
 
   __device__ static bool writes_here(const plan::Cluster& cluster, int rank) {
     const ClusterPlace own(cluster);

@@ -197,14 +197,16 @@ class TileWriter {
   // ReLU comes last here, where one instruction serves four results.
   __device__ __forceinline__ void write_int8_chunks(Sums& sums, int column) {
     const EpilogueParams& e = params_.epilogue;
-    if (e.arithmetic != Arithmetic::int32) {
+    if (e.arithmetic == Arithmetic::int32) {
+      // FP32 holds every integer that does not saturate.
 #pragma unroll
-      for (std::uint32_t& sum : sums) sum = __float2int_rn(as_float(sum));
+      for (std::uint32_t& sum : sums) sum = as_bits(static_cast<int>(sum));
     }
     const std::uint32_t rectify = e.relu ? ~0U : 0;
     send_or_hold<8>(column, [&](int i) {
-      const std::uint32_t word = ptx::pack_int8(
-          sums[4 * i], sums[4 * i + 1], ptx::pack_int8(sums[4 * i + 2], sums[4 * i + 3], 0));
+      const auto at = [&](int j) { return as_float(sums[4 * i + j]); };
+      const std::uint32_t word =
+          ptx::round_to_int8(at(0), at(1), ptx::round_to_int8(at(2), at(3), 0));
       return word & ~(ptx::negative_bytes(word) & rectify);
     });
   }

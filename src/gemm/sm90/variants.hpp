@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels outside plan::kMaths. Each has one tile, and gives the usual result for less energy.
+// Kernels outside plan::kWgmmaTiles. Each has one tile, and gives the usual result for less energy.
 
 #include "gemm/gpu/kernels.hpp"
 #include "gemm/reference/halves.hpp"
@@ -15,7 +15,7 @@ struct HalvesParams : WgmmaParams {
 /// fp32-split on plan::kHalvesTile, by whichever route the census allows.
 gpu::Kernel halves_kernel();
 
-/// INT8 on plan::kTurnedTile, with no epilogue.
-gpu::Kernel turned_kernel();
+/// For a row of plan::kMaths that has a plan::wide_tile.
+gpu::Kernel wide_kernel(const plan::Math& math);
 
 }  // namespace tj::gemm

@@ -5,7 +5,7 @@
 #include "core/integers.hpp"
 #include "gemm/gpu/epilogue_params.hpp"
 #include "gemm/gpu/slabs.hpp"
-#include "gemm/plan/toggles.hpp"
+#include "gemm/plan/wide_tiles.hpp"
 #include "gpu/tensor_map.hpp"
 
 namespace tj::gemm {
@@ -13,30 +13,19 @@ namespace {
 
 bool is_stack(const Lines& lines) { return lines.matrices > 1 && lines.matrix_stride != 0; }
 
-CUtensorMap operand_map(const plan::GemmPlan& plan, const Lines& lines, bool transposed,
+gpu::TensorView view_of(const plan::GemmPlan& plan, const Lines& lines, bool transposed,
                         int box_rows, bool streamed = false) {
   const int element_bytes = plan.math.tma_element_bytes();
-  return gpu::make_tensor_map(
-      {.data = lines.data,
-       .type = gpu::operand_type(element_bytes),
-       .element_bytes = element_bytes,
-       .row_bytes = transposed ? std::int64_t{lines.count} * element_bytes : plan.k_bytes,
-       .stride = lines.stride,
-       .rows = transposed ? plan.problem.shape.k : lines.count,
-       .matrices = is_stack(lines) ? lines.matrices : 1,
-       .matrix_stride = lines.matrix_stride,
-       .box_rows = box_rows,
-       .streamed = streamed});
-}
-
-CUtensorMap result_map(const EpilogueParams& e, std::int64_t matrices) {
-  return gpu::make_tensor_map({.data = e.c,
-                               .row_bytes = storage_bytes(e.output, e.n),
-                               .stride = storage_bytes(e.output, e.c_stride),
-                               .rows = e.m,
-                               .matrices = matrices,
-                               .matrix_stride = storage_bytes(e.output, e.matrix_stride),
-                               .box_rows = plan::kChunkRows});
+  return {.data = lines.data,
+          .type = gpu::operand_type(element_bytes),
+          .element_bytes = element_bytes,
+          .row_bytes = transposed ? std::int64_t{lines.count} * element_bytes : plan.k_bytes,
+          .stride = lines.stride,
+          .rows = transposed ? plan.problem.shape.k : lines.count,
+          .matrices = is_stack(lines) ? lines.matrices : 1,
+          .matrix_stride = lines.matrix_stride,
+          .box_rows = box_rows,
+          .streamed = streamed};
 }
 
 ScaleGrid scale_grid(const float* data, std::int64_t lines, std::int64_t blocks, bool along_k,
@@ -86,6 +75,19 @@ bool admits_late(const plan::GemmPlan& plan, const plan::Card& card) {
 
 }  // namespace
 
+CUtensorMap result_map(const EpilogueParams& e, plan::Tile tile, std::int64_t matrices) {
+  const int result_bits = bits(e.output);
+  return gpu::make_tensor_map(
+      {.data = e.c,
+       .row_bytes = storage_bytes(e.output, e.n),
+       .stride = storage_bytes(e.output, e.c_stride),
+       .rows = e.m,
+       .matrices = matrices,
+       .matrix_stride = storage_bytes(e.output, e.matrix_stride),
+       .box_rows = tile.swapped ? plan::result_box_rows(tile.m, result_bits) : plan::kChunkRows,
+       .box_bytes = tile.swapped ? plan::result_box_bytes(result_bits) : plan::kBlockBytes});
+}
+
 WgmmaParams wgmma_params(const plan::GemmPlan& plan, const plan::Card& card, const Lines& a,
                          const Lines& b, const GemmOperands& operands,
                          const EpilogueParams& epilogue) {
@@ -100,7 +102,7 @@ WgmmaParams wgmma_params(const plan::GemmPlan& plan, const plan::Card& card, con
   // A kernel that has copied A lets this one start only after all earlier ones have ended.
   const bool b_is_ready = (plan.problem.constant_b || plan.a.copied()) && !plan.b.copied();
   WgmmaParams params{
-      .a = operand_map(plan, stacked_a, plan.a.transposed(), a_box_rows),
+      .a = gpu::make_tensor_map(view_of(plan, stacked_a, plan.a.transposed(), a_box_rows)),
       .schedule = schedule,
       .cluster = cluster,
       .groups = static_cast<int>(plan.problem.groups),
@@ -125,17 +127,19 @@ WgmmaParams wgmma_params(const plan::GemmPlan& plan, const plan::Card& card, con
                   : tile.swapped ? with_beta_as_addend(epilogue)
                                  : epilogue,
       .group_ends = operands.group_ends};
-  if (grouped) params.whole_a = operand_map(plan, a, false, a_box_rows);
+  if (grouped) params.whole_a = gpu::make_tensor_map(view_of(plan, a, false, a_box_rows));
   if (plan.math.widens()) {
     params.slabs = slabs_of(plan, b);
+  } else if (plan::is_wide(tile)) {
+    params.b = gpu::make_interleaving_map(view_of(plan, b, false, b_box_rows));
   } else {
-    const bool streams_b = grouped || (tile.swapped && !plan::is_turned(plan.math, tile));
-    params.b = operand_map(plan, b, plan.b.transposed(), b_box_rows, streams_b);
+    const bool streams_b = grouped || tile.swapped;
+    params.b = gpu::make_tensor_map(view_of(plan, b, plan.b.transposed(), b_box_rows, streams_b));
   }
   if (plan.math.summing == plan::Summing::block_scaled) add_block_scales(params, plan, operands);
   if (params.path == plan::ResultPath::boxes) {
     params.box_row_bytes = static_cast<int>(storage_bytes(epilogue.output, epilogue.n));
-    params.c = result_map(params.epilogue,
+    params.c = result_map(params.epilogue, tile,
                           grouped ? stacked_a.matrices : schedule.splits * schedule.matrices);
   }
   return params;

@@ -10,4 +10,7 @@ WgmmaParams wgmma_params(const plan::GemmPlan& plan, const plan::Card& card, con
                          const Lines& b, const GemmOperands& operands,
                          const EpilogueParams& epilogue);
 
+/// How TMA stores the results of `tile`, for ResultPath::boxes.
+CUtensorMap result_map(const EpilogueParams& e, plan::Tile tile, std::int64_t matrices = 1);
+
 }  // namespace tj::gemm

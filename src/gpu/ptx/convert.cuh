@@ -11,6 +11,12 @@ __device__ inline std::uint32_t pack_int8(int low, int high, std::uint32_t above
   return packed;
 }
 
+/// The same for floats, which round to nearest even. Hopper does that in one instruction, and an
+/// fmaxf(x, 0) before it too; a conversion by itself is eight times as slow.
+__device__ inline std::uint32_t round_to_int8(float low, float high, std::uint32_t above) {
+  return pack_int8(__float2int_rn(low), __float2int_rn(high), above);
+}
+
 #if __CUDA_ARCH__ >= 890
 /// Two floats as two FP8 codes, rounded to nearest even and saturated.
 __device__ inline std::uint16_t pack_e4m3(float low, float high) {

@@ -31,6 +31,14 @@ __device__ inline void store_matrices(void* row, const std::uint32_t* words) {
       : "memory");
 }
 
+/// Lane l gives the address of column l % 8 of matrix l / 8, whose elements have 16 bits.
+__device__ inline void store_matrices_transposed(void* column, const std::uint32_t* words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                   shared_address(column)),
+               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+               : "memory");
+}
+
 /// Starts copying `bytes` (0 to 16) to shared memory, and zeros in place of the rest of the 16.
 __device__ inline void copy_async(void* shared, const void* global, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),

@@ -30,11 +30,31 @@ __device__ inline void load_box(void* shared, const CUtensorMap& map, int column
   }
 }
 
+/// Loads a box of a map that interleaves rows, from the `run`th 16 of them.
+__device__ inline void load_interleaved_box(void* shared, const CUtensorMap& map, int column,
+                                            int run, Barrier& barrier) {
+  cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared, &map,
+                                  {column, 0, 0, run}, &barrier.state);
+}
+
 /// Loads a run of whole 16-byte pieces.
 __device__ inline void load_bytes(void* shared, const void* global, std::uint32_t bytes,
                                   Barrier& barrier) {
   cuda::ptx::cp_async_bulk(cuda::ptx::space_cluster, cuda::ptx::space_global, shared, global, bytes,
                            &barrier.state);
+}
+
+/// The same, into each block of the cluster that `blocks` has a bit for.
+__device__ inline void load_bytes(void* shared, const void* global, std::uint32_t bytes,
+                                  Barrier& barrier, std::uint16_t blocks) {
+  cuda::ptx::cp_async_bulk(cuda::ptx::space_cluster, cuda::ptx::space_global, shared, global, bytes,
+                           &barrier.state, blocks);
+}
+
+/// Stores a run of whole 16-byte pieces, as a bulk group of its own.
+__device__ inline void store_bytes(void* global, const void* shared, std::uint32_t bytes) {
+  cuda::ptx::cp_async_bulk(cuda::ptx::space_global, cuda::ptx::space_shared, global, shared, bytes);
+  cuda::ptx::cp_async_bulk_commit_group();
 }
 
 /// Stores a box, as a bulk group of its own. L2 evicts a `streaming` one first.
@@ -58,6 +78,16 @@ __device__ inline void store_box(const CUtensorMap& map, int column, int row, in
 template <int kPending>
 __device__ inline void await_box_reads() {
   cuda::ptx::cp_async_bulk_wait_group_read(cuda::ptx::n32_t<kPending>{});
+}
+
+/// Waits until this thread's stores have reached global memory.
+__device__ inline void await_stores() {
+  cuda::ptx::cp_async_bulk_wait_group(cuda::ptx::n32_t<0>{});
+}
+
+/// Orders TMA's accesses to global memory with the ordinary ones that this thread has seen.
+__device__ inline void fence_global_for_tma() {
+  cuda::ptx::fence_proxy_async(cuda::ptx::space_global);
 }
 
 /// Shows this thread's earlier writes to shared memory to TMA.

@@ -5,6 +5,7 @@
 
 #include "core/integers.hpp"
 #include "gemm/gpu/epilogue_params.hpp"
+#include "gemm/sm90/wgmma_params.hpp"
 #include "gpu/tensor_map.hpp"
 #include "sparse/gpu/kernels.hpp"
 #include "sparse/layout.hpp"
@@ -19,15 +20,6 @@ gpu::Kernel kernel_for(const plan::GemmPlan& product,
   constexpr std::array kFinders{sparse_kernel<kRows>...};
   const plan::Tile tile = product.tiling.tile;
   return kFinders.at(math_row(product.problem, tile))(tile);
-}
-
-CUtensorMap result_map(const gemm::EpilogueParams& e) {
-  return gpu::make_tensor_map({.data = e.c,
-                               .row_bytes = storage_bytes(e.output, e.n),
-                               .stride = storage_bytes(e.output, e.c_stride),
-                               .rows = e.m,
-                               .box_rows = result_box_rows(bits(e.output)),
-                               .box_bytes = result_box_bytes(bits(e.output))});
 }
 
 SparseParams params_for(const plan::GemmPlan& product, const plan::Card& card, const gemm::Lines& a,
@@ -60,7 +52,7 @@ SparseParams params_for(const plan::GemmPlan& product, const plan::Card& card, c
   params.path = result_path(product);
   params.streaming =
       storage_bytes(product.output, product.a.lines * product.b.lines) > card.l2_bytes / 2;
-  if (params.path == plan::ResultPath::boxes) params.c = result_map(params.epilogue);
+  if (params.path == plan::ResultPath::boxes) params.c = gemm::result_map(params.epilogue, tile);
   return params;
 }
 

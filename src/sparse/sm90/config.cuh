@@ -3,9 +3,9 @@
 // The sparse product, as a configuration of the one wgmma kernel.
 
 #include "gemm/sm90/kernel.cuh"
+#include "gemm/sm90/transposing_writer.cuh"
 #include "sparse/sm90/loader.cuh"
 #include "sparse/sm90/multiplier.cuh"
-#include "sparse/sm90/transposing_writer.cuh"
 
 namespace tj::sparse {
 
@@ -16,8 +16,8 @@ struct Config {
   using Scheduler = gemm::PatchScheduler<Sizes>;
   using Loader = sparse::Loader<Sizes>;
   using Multiplier = sparse::Multiplier<Sizes>;
-  using Writer =
-      std::conditional_t<Sizes::kFewRows, gemm::SwappedWriter<Sizes>, TransposingWriter<Sizes>>;
+  using Writer = std::conditional_t<Sizes::kFewRows, gemm::SwappedWriter<Sizes>,
+                                    gemm::TransposingWriter<Sizes>>;
 };
 
 /// Instantiates every tile that a row of kMaths has, from `kTileRow` on.

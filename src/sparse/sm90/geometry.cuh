@@ -49,6 +49,7 @@ struct Geometry {
   static constexpr int kStageBytesOfA = kM * plan::kBlockBytes;
   static constexpr int kStageBytesOfB = round_up(kSlabs * kSlabBytes, 1024);
   static constexpr int kStageBytes = kStageBytesOfA + kStageBytesOfB;
+  static constexpr int kSlotBytes = plan::slot_bytes(kM);
   static constexpr int kRoom = (kFewRows ? 112 : 226) * 1024;
   static constexpr int kStages =
       (kRoom - (kFewRows ? 0 : 2 * kConsumers * kSlotBytes)) / kStageBytes;

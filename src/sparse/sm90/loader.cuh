@@ -33,8 +33,7 @@ class Loader {
   __device__ void load_b(std::byte* stage, int block, ptx::Barrier& filled) const {
     const std::byte* slabs = slabs_ + block * block_stride_;
     if (sharers_ == 0) return ptx::load_bytes(stage, slabs, bytes_, filled);
-    cuda::ptx::cp_async_bulk(cuda::ptx::space_cluster, cuda::ptx::space_global, stage + part_,
-                             slabs, bytes_, &filled.state, sharers_);
+    ptx::load_bytes(stage + part_, slabs, bytes_, filled, sharers_);
   }
 
  private:

@@ -3,6 +3,17 @@
 #include "core/integers.hpp"
 
 namespace tj::test {
+namespace {
+
+// Swapped tiles neither add to integer results nor scale INT32 ones.
+GemmCase within_swapped_epilogues(GemmCase made) {
+  Epilogue& steps = made.problem.epilogue;
+  if (made.problem.output == Format::int8) steps.beta = 0;
+  if (made.problem.output == Format::int32) steps = {.bias = steps.bias, .relu = steps.relu};
+  return made;
+}
+
+}  // namespace
 
 // Half the cases are friendly to TMA, which random sizes and strides would hardly ever be.
 GemmCase CaseMaker::with_planner_choices() {
@@ -50,12 +61,18 @@ GemmCase CaseMaker::swapped(GemmCase made) {
   options.split_k = one_of({1, 1, 1, 2, 3, 4, 6, 8});
   options.cluster_n = options.split_k == 1 && options.tile_m >= 128 ? one_of({1, 2}) : 1;
   options.sm_limit = options.split_k > 1 ? 0 : options.cluster_n * one_of({0, 1, 1, 2});
+  return within_swapped_epilogues(made);
+}
 
-  // This kernel neither adds to integer results nor scales INT32 ones.
-  Epilogue& steps = made.problem.epilogue;
-  if (made.problem.output == Format::int8) steps.beta = 0;
-  if (made.problem.output == Format::int32) steps = {.bias = steps.bias, .relu = steps.relu};
-  return made;
+GemmCase CaseMaker::on_wide_tile() {
+  GemmCase made;
+  do {
+    made = laid_out({size(700), 16 * up_to(45), size(k_blocks(format_, 7))}, !chance(4));
+  } while (made.problem.a.order != Order::row_major || made.problem.b.order != Order::column_major);
+  if (is_fp8(format_)) made.problem.accumulation = Accumulation::fast;
+  made.options = {.tile_m = is_integer(format_) ? 208 : 200, .cluster_n = one_of({1, 2, 2})};
+  made.options.sm_limit = made.options.cluster_n * one_of({0, 1, 2});
+  return within_swapped_epilogues(made);
 }
 
 GemmCase CaseMaker::with_model_epilogue(GemmCase made) {

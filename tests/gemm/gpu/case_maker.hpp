@@ -25,6 +25,8 @@ class CaseMaker {
   GemmCase wgmma(GemmCase made);
   GemmCase mma_sync(GemmCase made);
   GemmCase swapped(GemmCase made);
+  /// On the format's wide tile, which it must have.
+  GemmCase on_wide_tile();
 
   /// Row scales, biases in any float, a residual and the smooth activations.
   GemmCase with_model_epilogue(GemmCase made);

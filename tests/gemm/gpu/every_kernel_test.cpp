@@ -37,6 +37,18 @@ TEST(GemmSanitize, EveryTileOnItsFastestPath) {
   }
 }
 
+TEST(GemmSanitize, WideTiles) {
+  TJ_REQUIRE_HOPPER();
+  std::vector<GemmCase> cases;
+  for (const Format format :
+       {Format::fp16, Format::bf16, Format::tf32, Format::e4m3, Format::int8}) {
+    GemmProblem problem{.shape = {430, 272, k_blocks(format, 3.5)}, .format = format};
+    if (is_fp8(format)) problem.accumulation = Accumulation::fast;
+    cases.push_back({problem, {.tile_m = is_integer(format) ? 208 : 200, .sm_limit = 2}});
+  }
+  expect_right(cases);
+}
+
 TEST(GemmSanitize, Clusters) {
   TJ_REQUIRE_HOPPER();
   std::vector<GemmCase> cases;

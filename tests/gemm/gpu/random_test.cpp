@@ -1,3 +1,4 @@
+#include <array>
 #include <span>
 
 #include "case_maker.hpp"
@@ -59,6 +60,15 @@ TEST(GemmRandom, SwappedTilesOfManyRows) {
   }
 }
 
+constexpr std::array kWideFormats{Format::fp16, Format::bf16, Format::tf32,
+                                  Format::e4m3, Format::int8, Format::int4};
+
+TEST(GemmRandom, WideTiles) {
+  TJ_REQUIRE_HOPPER();
+  for (const Format format : kWideFormats)
+    expect_random_cases(format, 24, &CaseMaker::on_wide_tile);
+}
+
 void expect_model_epilogues(std::span<const Format> formats, GemmCase (CaseMaker::*make)()) {
   for (const Format format : formats) {
     SCOPED_TRACE(name(format));
@@ -75,6 +85,11 @@ TEST(GemmEpilogues, OnPlannerChoices) {
 TEST(GemmEpilogues, OnWgmma) {
   TJ_REQUIRE_HOPPER();
   expect_model_epilogues(kOwnFormats, &CaseMaker::on_wgmma);
+}
+
+TEST(GemmEpilogues, OnWideTiles) {
+  TJ_REQUIRE_HOPPER();
+  expect_model_epilogues(kWideFormats, &CaseMaker::on_wide_tile);
 }
 
 TEST(GemmEpilogues, OnMmaSync) {

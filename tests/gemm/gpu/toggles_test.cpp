@@ -3,8 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "case_maker.hpp"
-#include "gemm/gpu/launcher.hpp"
-#include "gemm/plan/toggles.hpp"
 #include "large_case.hpp"
 #include "support/require_gpu.hpp"
 
@@ -65,27 +63,12 @@ TEST(GemmToggles, Int4OffsetsOfTheLargestAndSmallestLines) {
 
 TEST(GemmToggles, HintsTurnALargeProductRoundAndNeedNotBeTrue) {
   TJ_REQUIRE_HOPPER();
-  for (const Shape& shape : {Shape{4096, 4096, 4096}, {3979, 3972, 8208}, {8100, 8184, 2304}}) {
+  for (const Shape& shape : {Shape{8192, 8192, 4096}, {3979, 6640, 8208}, {8100, 8176, 2304}}) {
     const GemmProblem problem{
         .shape = shape, .format = Format::int8, .a_hint = ValueHint::non_negative};
     EXPECT_THAT(Gemm(problem).description(), HasSubstr("swapped")) << to_string(shape);
     LargeCase(problem).expect_right({}, 2);
   }
-}
-
-TEST(GemmSanitize, TurnedTilesOfShortK) {
-  TJ_REQUIRE_HOPPER();
-  const HostCase host({{.shape = {530, 300, 200}, .format = Format::int8}});
-  const plan::Card card = gemm::current_card();
-  const plan::Tiling tiling{plan::kTurnedTile,
-                            {.n = 2},
-                            {.patches_m = 3, .patches_n = 2, .k_blocks = 2, .alternates = true}};
-  const gemm::Launcher launcher(plan::with_tiling(plan::plan_gemm(host.problem, {}, card), tiling),
-                                card);
-  const DeviceCase device(host, launcher.plan().workspace_bytes);
-  launcher.enqueue(device.operands(), nullptr);
-  wait_for(nullptr, "turned tiles");
-  EXPECT_EQ(device.faults(), "");
 }
 
 }  // namespace

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "core/integers.hpp"
 #include "gemm/gpu/epilogue.cuh"
+#include "gemm/plan/wide_tiles.hpp"
+#include "gemm/sm90/ring.cuh"
 #include "gpu/ptx/control.cuh"
 #include "gpu/ptx/tma.cuh"
-#include "sparse/sm90/geometry.cuh"
 
-namespace tj::sparse {
+namespace tj::gemm {
 
-/// Takes a warpgroup's part of each wide tile to C, in pieces of 32 rows by a slab's outputs. A
+/// Takes a warpgroup's part of each wide tile to C, in pieces of some rows by a slab's outputs. A
 /// warp has only 16 results of a row, so the four lay theirs side by side in shared memory, for
 /// TMA.
 ///
@@ -18,46 +20,39 @@ class TransposingWriter {
  public:
   using Sums = std::uint32_t[Sizes::kSums];
 
-  __device__ TransposingWriter(const SparseParams& params, gemm::Ring<Sizes>& ring)
+  __device__ TransposingWriter(const WgmmaParams& params, Ring<Sizes>& ring)
       : params_(params),
         slots_(reinterpret_cast<std::byte*>(&ring) + Sizes::kRingBytes +
-               gemm::warpgroup() * Sizes::kSlots * kSlotBytes) {}
+               warpgroup() * Sizes::kSlots * kSlotBytes) {}
 
-  __device__ static void prefetch_maps(const SparseParams& params) {
+  __device__ static void prefetch_maps(const WgmmaParams& params) {
     if (params.path == plan::ResultPath::boxes) ptx::prefetch_tensor_map(params.c);
   }
 
   /// Asks for the epilogue's vectors, and returns whether the warpgroup has any results in the
   /// tile.
-  __device__ __forceinline__ bool begin(const gemm::TileJob& job) {
-    using enum gemm::ColumnVector;
-    const gemm::EpilogueParams& e = params_.epilogue;
+  __device__ __forceinline__ bool begin(const TileJob& job) {
+    const EpilogueParams& e = params_.epilogue;
     row_ = job.row;
     // So that the compiler sees that the last tile's are free while its results leave.
 #pragma unroll
     for (int i = 0; i < 2 * Sizes::kOwnSlabs; ++i) entries_[0][i] = entries_[1][i] = 0;
-#pragma unroll
-    for (float& row_scale : row_scales_) row_scale = 0;
-    column_ = job.column + gemm::warpgroup() * Sizes::kOwnSlabs * kSlabOutputs;
-#pragma unroll
-    for (const gemm::ColumnVector which : {bias, scale}) {
-      gemm::load_entries(e, which, 0, entries_[static_cast<int>(which)], [&](int i) {
-        return column_ + own_column() + i / 2 * kSlabOutputs + i % 2;
-      });
+    column_ = job.column + warpgroup() * Sizes::kOwnSlabs * kSlabOutputs;
+    if constexpr (kFetchesEarly) {
+      fetch_entries(ColumnVector::bias, entries_[0]);
+      fetch_entries(ColumnVector::scale, entries_[1]);
     }
-    if (e.row_scale != nullptr) {
 #pragma unroll
-      for (int i = 0; i < kSlabPieces; ++i) {
-        row_scales_[i] = gemm::load_row_scale(e, {}, row_ + i * kPieceRows + gemm::lane());
-      }
+    for (int i = 0; i < kRowScales; ++i) {
+      row_scales_[i] = kFetchesEarly && e.row_scale != nullptr ? fetch_row_scale(i) : 0;
     }
     return row_ < e.m && column_ < e.n;
   }
 
-  __device__ __forceinline__ void write(Sums& sums, const gemm::TileJob& /*job*/) {
-    const gemm::EpilogueParams& e = params_.epilogue;
+  __device__ __forceinline__ void write(Sums& sums, const TileJob& /*job*/) {
+    const EpilogueParams& e = params_.epilogue;
     const bool boxes = params_.path == plan::ResultPath::boxes;
-    if (!params_.plain) scale_and_bias(sums);
+    if (!params_.plain) scale_and_bias<Sizes::kIntegerSums, false>(e, OwnRows{*this, sums});
     if (boxes && e.addend == nullptr && e.activation == Activation::none) {
       return send<kPieces>(sums, row_, column_);
     }
@@ -69,7 +64,7 @@ class TransposingWriter {
       if (row >= e.m || column >= e.n) continue;
       bring_to_front<0, kPieces>(sums, piece);
       const Pieces<1> front{sums, row, column};
-      gemm::add_and_activate(e, front);
+      add_and_activate(e, front);
       boxes ? send<1>(sums, row, column) : store(front);
     }
   }
@@ -78,16 +73,23 @@ class TransposingWriter {
   __device__ void finish() { ptx::await_box_reads<0>(); }
 
  private:
-  static constexpr int kPieceRows = 32;
+  static constexpr int kSlabOutputs = kWarpgroupRows;
+  static constexpr int kSlotBytes = plan::slot_bytes(Sizes::kM);
+  /// The tallest tile has no registers for the epilogue's vectors, and fetches each when it is due.
+  static constexpr bool kFetchesEarly = Sizes::kSums <= 200;
+  static constexpr int kRowScales = ceil_div(Sizes::kM, 32);
+  static constexpr int kPieceRows = plan::piece_rows(Sizes::kM);
   static constexpr int kPieceSums = kPieceRows / 2;
   static constexpr int kSlabPieces = Sizes::kM / kPieceRows;
   static constexpr int kPieces = Sizes::kSums / kPieceSums;
 
+  using Entries = std::uint32_t[2 * Sizes::kOwnSlabs];  ///< of a vector, for a thread's columns
+
   // Where a piece starts, and where a thread's first sum lies in it.
   __device__ static int row_of(int piece) { return piece % kSlabPieces * kPieceRows; }
   __device__ static int column_of(int piece) { return piece / kSlabPieces * kSlabOutputs; }
-  __device__ static int own_row() { return gemm::lane() % 4 * 2; }
-  __device__ static int own_column() { return threadIdx.x % gemm::kWarpgroupThreads / 4 * 2; }
+  __device__ static int own_row() { return lane() % 4 * 2; }
+  __device__ static int own_column() { return threadIdx.x % kWarpgroupThreads / 4 * 2; }
 
   // The first pieces' sums, as the epilogue's later steps want them.
   template <int kCount>
@@ -95,7 +97,7 @@ class TransposingWriter {
     Sums& sums;
     int row;
     int column;
-    gemm::MatrixIndex matrix{};
+    MatrixIndex matrix{};
 
     template <class Step>
     __device__ __forceinline__ void each(Step step) const {
@@ -112,9 +114,10 @@ class TransposingWriter {
   struct OwnRows {
     const TransposingWriter& writer;
     Sums& sums;
-    gemm::MatrixIndex matrix{};
+    MatrixIndex matrix{};
     mutable int scaled_row = -1;  ///< known at compile time, once the loops are unrolled
     mutable float scale = 0;
+    mutable float scales = 0;  ///< lane l has the l-th of 32 rows
 
     template <class Step>
     __device__ __forceinline__ void each(Step step) const {
@@ -129,28 +132,36 @@ class TransposingWriter {
     }
 
     template <class Step>
-    __device__ __forceinline__ void each(gemm::ColumnVector which, Step step) const {
-      each([&](std::uint32_t& value, int row, int column) {
-        step(value, writer.entries_[static_cast<int>(which)][column], row);
-      });
+    __device__ __forceinline__ void each(ColumnVector which, Step step) const {
+      Entries entries;
+      memcpy(entries, writer.entries_[static_cast<int>(which)], sizeof(entries));
+      if constexpr (!kFetchesEarly) writer.fetch_entries(which, entries);
+#pragma unroll
+      for (std::uint32_t& entry : entries)
+        entry = widened_entry(writer.params_.epilogue, which, entry);
+      each([&](std::uint32_t& value, int row, int column) { step(value, entries[column], row); });
     }
 
     __device__ __forceinline__ float row_scale(int row) const {
       if (row != scaled_row) {
-        scale =
-            __shfl_sync(~0U, writer.row_scales_[row / 8], own_row() + row % 8 / 2 * 8 + row % 2);
+        if (row % 8 == 0) {
+          scales = kFetchesEarly ? writer.row_scales_[row / 8] : writer.fetch_row_scale(row / 8);
+        }
+        scale = __shfl_sync(~0U, scales, own_row() + row % 8 / 2 * 8 + row % 2);
         scaled_row = row;
       }
       return scale;
     }
   };
 
-  __device__ __forceinline__ void scale_and_bias(Sums& sums) {
-    const gemm::EpilogueParams& e = params_.epilogue;
-    for (std::uint32_t& bias : entries_[static_cast<int>(gemm::ColumnVector::bias)]) {
-      bias = gemm::widened_entry(e, gemm::ColumnVector::bias, bias);
-    }
-    gemm::scale_and_bias<Sizes::kIntegerSums, false>(e, OwnRows{*this, sums});
+  __device__ __forceinline__ float fetch_row_scale(int run) const {
+    if constexpr (!kFetchesEarly) __syncwarp();  // or the compiler would fetch them all at once
+    return load_row_scale(params_.epilogue, {}, row_ + run * 32 + lane());
+  }
+
+  __device__ __forceinline__ void fetch_entries(ColumnVector which, Entries& entries) const {
+    load_entries(params_.epilogue, which, 0, entries,
+                 [&](int i) { return column_ + own_column() + i / 2 * kSlabOutputs + i % 2; });
   }
 
   // Registers cannot be indexed at run time, so this searches the pieces from `kFirst` to `kEnd`.
@@ -171,40 +182,36 @@ class TransposingWriter {
   // Rounds the first pieces, and starts writing them.
   template <int kCount>
   __device__ __forceinline__ void send(Sums& sums, int row, int column) {
-    const gemm::EpilogueParams& e = params_.epilogue;
+    const EpilogueParams& e = params_.epilogue;
     const Pieces<kCount> pieces{sums, row, column};
     if (Sizes::kIntegerSums && e.output == Format::int8) {
-      const auto pack = [](std::uint32_t low, std::uint32_t high) {
-        return static_cast<std::uint16_t>(__byte_perm(low, high, 0x40));
-      };
-      if (e.relu && e.arithmetic == gemm::Arithmetic::fp32) {
-        // Adding this leaves the nearest integer in the low bits, far sooner than a conversion.
-        pieces.each([](std::uint32_t& value, int, int) {
-          value = gemm::as_bits(fminf(fmaxf(gemm::as_float(value), 0), 127) + 0x1p23F);
-        });
-      } else {
-        gemm::round_results<true>(e, pieces);
+      // FP32 holds every integer that does not saturate.
+      if (e.arithmetic == Arithmetic::int32) {
+        pieces.each(
+            [](std::uint32_t& value, int, int) { value = as_bits(static_cast<int>(value)); });
       }
-      return send_pairs(pieces, pack);
+      return send_pairs(
+          pieces, [rectify = e.relu ? ~0U : 0](std::uint32_t low, std::uint32_t high) {
+            const std::uint32_t pair = ptx::round_to_int8(as_float(low), as_float(high), 0);
+            return static_cast<std::uint16_t>(pair & ~(ptx::negative_bytes(pair) & rectify));
+          });
     }
     if (e.output != Format::fp16 && e.output != Format::bf16) {
-      gemm::round_results<Sizes::kIntegerSums>(e, pieces);
+      round_results<Sizes::kIntegerSums>(e, pieces);
       return send_pairs(pieces, [](std::uint32_t low, std::uint32_t high) {
         return uint2{low, high};
       });
     }
     if (e.relu) {
-      pieces.each([](std::uint32_t& value, int, int) {
-        value = gemm::as_bits(gemm::relu(gemm::as_float(value)));
-      });
+      pieces.each([](std::uint32_t& value, int, int) { value = as_bits(relu(as_float(value))); });
     }
     if (e.output == Format::fp16) {
       send_pairs(pieces, [](std::uint32_t low, std::uint32_t high) {
-        return __floats2half2_rn(gemm::as_float(low), gemm::as_float(high));
+        return __floats2half2_rn(as_float(low), as_float(high));
       });
     } else {
       send_pairs(pieces, [](std::uint32_t low, std::uint32_t high) {
-        return __floats2bfloat162_rn(gemm::as_float(low), gemm::as_float(high));
+        return __floats2bfloat162_rn(as_float(low), as_float(high));
       });
     }
   }
@@ -215,16 +222,16 @@ class TransposingWriter {
   __device__ __forceinline__ void send_pairs(const Pieces<kCount>& pieces, Pack pack) {
     using Pair = decltype(pack(0U, 0U));
     constexpr int kWidth = sizeof(Pair) / 2;
-    constexpr int kRows = result_box_rows(8 * kWidth);
-    constexpr int kRowBytes = result_box_bytes(8 * kWidth);
+    constexpr int kRows = plan::result_box_rows(Sizes::kM, 8 * kWidth);
+    constexpr int kRowBytes = plan::result_box_bytes(8 * kWidth);
     constexpr int kBoxes = kSlabOutputs * kWidth / kRowBytes;
     const auto offset_in = [byte = own_column() * kWidth](int row) {
       const int plain = (byte / kRowBytes * kRows + row) * kRowBytes + byte % kRowBytes;
       return plain ^ (plain / 8 & (kRowBytes - 16));
     };
     const int offsets[] = {offset_in(own_row()), offset_in(own_row() + 1)};
-    const int box = gemm::warp() % 4;
-    const int barrier = 1 + gemm::warpgroup();
+    const int box = warp() % 4;
+    const int barrier = 1 + warpgroup();
 #pragma unroll
     for (int first = 0; first < kCount * kPieceSums; first += kRows / 2) {
       std::byte* slot = slots_ + slot_offset_;
@@ -237,7 +244,7 @@ class TransposingWriter {
       // The one barrier says both that this slot is full and that the next is free.
       ptx::fence_shared_for_tma();
       ptx::await_box_reads<Sizes::kSlots - 2>();
-      ptx::sync_at<gemm::kWarpgroupThreads>(barrier);
+      ptx::sync_at<kWarpgroupThreads>(barrier);
       if (box < kBoxes && ptx::elect_one()) {
         const int piece = first / kPieceSums;
         ptx::store_box(params_.c, (pieces.column + column_of(piece)) * kWidth + box * kRowBytes,
@@ -251,8 +258,8 @@ class TransposingWriter {
 
   // For a C that TMA cannot reach.
   __device__ __forceinline__ void store(const Pieces<1>& piece) const {
-    const gemm::EpilogueParams& e = params_.epilogue;
-    gemm::round_results<Sizes::kIntegerSums>(e, piece);
+    const EpilogueParams& e = params_.epilogue;
+    round_results<Sizes::kIntegerSums>(e, piece);
     const auto store_each = [&]<class Result>(Result* c) {
       piece.each([&](std::uint32_t value, int row, int column) {
         if (row < e.m && column < e.n) c[row * e.c_stride + column] = static_cast<Result>(value);
@@ -268,14 +275,14 @@ class TransposingWriter {
     __syncwarp();
   }
 
-  const SparseParams& params_;
+  const WgmmaParams& params_;
   std::byte* slots_;
   unsigned slot_offset_ = 0;
   // Where the warpgroup's part of the tile starts.
   int row_ = 0;
   int column_ = 0;
-  std::uint32_t entries_[2][2 * Sizes::kOwnSlabs] = {};  ///< biases and scales of its own columns
-  float row_scales_[kSlabPieces] = {};                   ///< lane l has each piece's l-th
+  Entries entries_[2] = {};            ///< biases and scales
+  float row_scales_[kRowScales] = {};  ///< lane l has the l-th of each 32
 };
 
-}  // namespace tj::sparse
+}  // namespace tj::gemm
