@@ -73,7 +73,7 @@ inline constexpr auto kVariants = [] {
       {im2col,  {192, 128}, 4,  kHalves | kInt8 | kE4m3 | kTf32},
       {im2col,  {192, 64},  4,  kHalves},
       {im2col,  {64, 64},   12, kHalves},
-      {patches, {128, 320}, 3,  kHalves},
+      {patches, {128, 320}, 3,  kHalves | kE4m3},
       {patches, {128, 256}, 4,  kHalves},
       {patches, {192, 128}, 6,  kHalves | kInt8 | kE4m3 | kTf32},
       {patches, {192, 64},  9,  kHalves},

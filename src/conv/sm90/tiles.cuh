@@ -40,8 +40,8 @@ struct ConvGeometry : Base {
 
   static constexpr int kWidth = kN;
   static constexpr int kSums = kN / 2;
-  /// Two instructions span a tile that is too wide for one, or for a second set of sums.
-  static constexpr int kPassWidth = kN > 256 || (Base::kPromotes && kN > 128) ? kN / 2 : kN;
+  /// Several instructions span a tile that is too wide for one, or for a second set of sums.
+  static constexpr int kPassWidth = kN / (kN > 256 ? 2 : 1) / (Base::kPromotes && kN > 128 ? 2 : 1);
 
   static constexpr int kSpareRegisters = kConsumerRegisters - Base::kWorkingRegisters - kSums -
                                          (Base::kPromotes ? kPassWidth / 2 : 0) -
