@@ -131,7 +131,7 @@ void define_mlp(Command command) {
               "Any of own, eager and graph (the default), and dense, which skips no zeros")
       .comma_list()
       .value_name("LIST");
-  command.option("--kernel", arguments->kernel, "For own: auto, layered or persistent")
+  command.option("--kernel", arguments->kernel, "For own: auto, layered, persistent or chained")
       .value_name("NAME");
   arguments->protocol.add_to(command);
   command.example("tensorjoule mlp --batch all,64,16 --impl own,graph");

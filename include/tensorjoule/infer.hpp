@@ -12,8 +12,9 @@ namespace tj {
 
 enum class MlpKernel : std::uint8_t {
   automatic,
-  layered,    ///< a GEMM with a fused epilogue per layer and batch, in a CUDA graph
-  persistent  ///< one launch per pass, with the weights resident in shared memory
+  layered,     ///< a GEMM with a fused epilogue per layer and batch, in a CUDA graph
+  persistent,  ///< one launch per pass, with the weights resident in shared memory
+  chained      ///< INT8 on Hopper: the hidden layers in one launch, with activations kept in L2
 };
 
 /// Overrides for the planner.
@@ -21,7 +22,7 @@ struct MlpOptions {
   MlpKernel kernel = MlpKernel::automatic;
   /// The most SMs to occupy; 0 means all.
   int sm_limit = 0;
-  /// Whether the layered kernel may skip the zeros of layers whose weights are 2:4.
+  /// Whether the layered and chained kernels may skip the zeros of layers whose weights are 2:4.
   bool skip_zeros = true;
 };
 

@@ -131,7 +131,7 @@ class Mlp:
         batch: int | None = None,
         *,
         gpu: int | None = None,
-        kernel: Literal["auto", "layered", "persistent"] = "auto",
+        kernel: Literal["auto", "layered", "persistent", "chained"] = "auto",
         sm_limit: int = 0,
     ) -> None:
         if not isinstance(network, Network):

@@ -37,6 +37,12 @@ class ForwardPass {
 
 std::unique_ptr<ForwardPass> make_layered_pass(const PassProblem& problem);
 
+/// Nothing unless the network is INT8 with a hidden layer, and the card a Hopper with two SMs.
+std::unique_ptr<ForwardPass> make_chained_pass(const PassProblem& problem);
+
+/// Whether that would cost less than the layered pass.
+bool suits_chaining(const PassProblem& problem);
+
 /// Nothing if the batch is too large, the weights do not fit, or the blocks cannot all run at once.
 std::unique_ptr<ForwardPass> make_persistent_pass(const PassProblem& problem);
 

@@ -15,6 +15,16 @@ struct DeviceLayer {
   GemmProblem problem;  ///< for any number of rows
   PaddedLayer arrays;
   bool sparse = false;  ///< its weights are compressed
+
+  [[nodiscard]] GemmOperands operands(const std::byte* inputs, std::byte* outputs,
+                                      std::byte* workspace) const {
+    return {.a = inputs,
+            .b = arrays.weights.data(),
+            .c = outputs,
+            .column_scale = arrays.scales.data<float>(),
+            .bias = arrays.bias.data(),
+            .workspace = workspace};
+  }
 };
 
 DeviceLayer upload_layer(const PassProblem& pass, std::size_t index);

@@ -106,13 +106,7 @@ class LayeredPass final : public ForwardPass {
       for (std::size_t i = 0; i < layers_.size(); ++i) {
         std::byte* destination =
             i + 1 == layers_.size() ? outputs + row * output_row_bytes_ : hidden_.at(i % 2).data();
-        gemms[i].enqueue({.a = source,
-                          .b = layers_[i].arrays.weights.data(),
-                          .c = destination,
-                          .column_scale = layers_[i].arrays.scales.data<float>(),
-                          .bias = layers_[i].arrays.bias.data(),
-                          .workspace = workspace_.data()},
-                         stream);
+        gemms[i].enqueue(layers_[i].operands(source, destination, workspace_.data()), stream);
         source = destination;
       }
     }

@@ -15,6 +15,15 @@ std::unique_ptr<mlp::ForwardPass> choose_pass(const mlp::PassProblem& problem, M
   if (problem.card.compute_capability < 80) {
     refuse("the network kernels need compute capability 8.0 or later");
   }
+  if (wanted == MlpKernel::chained ||
+      (wanted == MlpKernel::automatic && mlp::suits_chaining(problem))) {
+    if (auto pass = mlp::make_chained_pass(problem)) return pass;
+  }
+  if (wanted == MlpKernel::chained) {
+    refuse(
+        "the chained kernel needs an INT8 network with a hidden layer, and two SMs of a Hopper "
+        "card; use the automatic or layered kernel");
+  }
   if (wanted != MlpKernel::layered) {
     if (auto pass = mlp::make_persistent_pass(problem)) return pass;
   }

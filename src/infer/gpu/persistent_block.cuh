@@ -22,7 +22,10 @@ inline constexpr bool kDealsRegisters = false;
 
 inline constexpr std::uint32_t kFlags = 0x80008000;
 
-using DeviceWord = cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device>;
+__device__ inline auto exchange_word(const PersistentParams& params, unsigned offset) {
+  return cuda::atomic_ref<std::uint32_t, cuda::thread_scope_device>(
+      *reinterpret_cast<std::uint32_t*>(params.exchange + offset));
+}
 
 struct Batch {
   std::uint32_t index;

@@ -27,25 +27,27 @@ class Finisher {
     // Read before the wait, since everything after it delays the batch.
     const unsigned group_bytes = slice.destination.group_bytes();
     const bool last_layer = slice.last_layer;
+    const int column = slice.first_output + output;
     const uint2 bias = reinterpret_cast<const uint2&>(slice.bias[output]);
     const float2 scales = reinterpret_cast<const float2&>(slice.scales[output]);
 
 #pragma unroll 1
     for (int group = 0; group * plan::kGroupRows < batch.rows; ++group) {
+      const int first_row = group * plan::kGroupRows + row;
       Results results;
       ptx::sync_at<kBlockThreads>(kSumsWritten + group % 2);
       if (has_rows) add_up(results, bias, scales, group % 2, row, output);
       ptx::arrive_at<kBlockThreads>(kSumsRead + group % 2);
       if (has_rows && last_layer) {
-        write_outputs(results, batch, group * plan::kGroupRows + row, slice.first_output + output);
+        write_outputs(results, batch.first_row + first_row, batch.rows - first_row, column);
       } else if (has_rows) {
         send(results, params_.exchange + destination, batch.flags());
       }
       destination += group_bytes;
       __syncwarp();
     }
-    if (last_layer && threadIdx.x % 32 == 0) {
-      DeviceWord(*params_.written).fetch_add(1, cuda::memory_order_release);
+    if (const unsigned copy = threadIdx.x % 32; last_layer && copy < kCountCopies) {
+      exchange_word(params_, copy * kCountStride).fetch_add(1, cuda::memory_order_release);
     }
   }
 
@@ -84,31 +86,37 @@ class Finisher {
   __device__ static void send(const Results& results, std::byte* destination, std::uint32_t flags) {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      const Element elements[2] = {rounded(gemm::relu(results[i][0])),
-                                   rounded(gemm::relu(results[i][1]))};
       Pair pair;
-      memcpy(&pair, elements, sizeof(pair));
+      if constexpr (kIntegers) {
+        pair = ptx::round_to_int8(fmaxf(results[i][0], 0), fmaxf(results[i][1], 0), 0);
+      } else {
+        const Element elements[2] = {gemm::relu(results[i][0]), gemm::relu(results[i][1])};
+        memcpy(&pair, elements, sizeof(pair));
+      }
       // −0 and NaN can come out of ReLU with their sign bit set.
       ptx::store_relaxed(destination + i * plan::kSpanBytes,
                          static_cast<Pair>(pair & ~kFlags | flags));
     }
   }
 
-  __device__ void write_outputs(const Results& results, const Batch& batch, int row,
-                                int output) const {
-    const std::int64_t first =
-        (std::int64_t{batch.first_row} + row) * params_.output_width + output;
+  // The next batch waits for this, so it has one branch, and the stores are predicated.
+  __device__ __forceinline__ void write_outputs(const Results& results, int row, int rows_left,
+                                                int output) const {
+    const int width = params_.output_width;
+    const auto write = [&](auto* outputs, auto round) {
+      outputs += std::int64_t{row} * width + output;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (row + i / 2 >= batch.rows || output + i % 2 >= params_.output_width) continue;
-      const std::int64_t index = first + i / 2 * params_.output_width + i % 2;
-      const float result =
-          params_.relu_on_outputs ? gemm::relu(results[i / 2][i % 2]) : results[i / 2][i % 2];
-      if (params_.fp32_outputs) {
-        reinterpret_cast<float*>(params_.outputs)[index] = result;
-      } else {
-        reinterpret_cast<Element*>(params_.outputs)[index] = rounded(result);
+      for (int i = 0; i < 4; ++i) {
+        const float result = results[i / 2][i % 2];
+        const auto value = round(params_.relu_on_outputs ? gemm::relu(result) : result);
+        if ((i / 2 < rows_left) & (output + i % 2 < width)) outputs[i / 2 * width + i % 2] = value;
       }
+    };
+    if (params_.fp32_outputs) {
+      write(reinterpret_cast<float*>(params_.outputs), [](float value) { return value; });
+    } else {
+      write(reinterpret_cast<Element*>(params_.outputs),
+            [](float value) { return rounded(value); });
     }
   }
 

@@ -17,6 +17,12 @@ inline constexpr int kMultiplierWarps = 8;
 inline constexpr int kWarpStride = kMultiplierWarps * plan::kSpanBytes;
 static_assert(kWarpStride == plan::kGroupRows * plan::kSpanBytes);
 
+/// The exchange buffer starts with copies of the count of the last layer's finished warps, far
+/// enough apart that those who poll them do not queue.
+inline constexpr unsigned kCountCopies = 16;
+inline constexpr unsigned kCountStride = 256;
+inline constexpr unsigned kFirstMailbox = kCountCopies * kCountStride;
+
 /// Where a hidden layer's activations lie in the exchange buffer: [group][warp][its span][row][64
 /// bytes], so that a warp reads, and a slice writes, whole cache lines.
 struct Mailbox {
@@ -41,6 +47,7 @@ struct alignas(16) SliceHeader {
   float scales[plan::kWideSlice];
   Mailbox source;
   Mailbox destination;
+  unsigned sign;  ///< the word of the exchange buffer that wakes the slice
   int first_output;
   int spans;
   int bytes;  ///< of this header and the weights after it; 0 ends a block's list
@@ -62,8 +69,7 @@ constexpr std::int64_t fragment_word(int slice_outputs, int output, std::int64_t
 struct PersistentParams {
   const std::byte* images = nullptr;  ///< for each block, the slices that it keeps in shared memory
   int image_bytes = 0;
-  std::byte* exchange = nullptr;     ///< zeroed before the launch
-  std::uint32_t* written = nullptr;  ///< counts the last layer's finished warps; zeroed likewise
+  std::byte* exchange = nullptr;  ///< zeroed before the launch
   const std::byte* inputs = nullptr;
   int input_bytes = 0;  ///< of a row: a multiple of 16
   std::byte* outputs = nullptr;

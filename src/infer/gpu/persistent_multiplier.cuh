@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "gpu/ptx/memory.cuh"
 #include "gpu/ptx/mma_sync.cuh"
 #include "infer/gpu/persistent_block.cuh"
@@ -46,7 +48,9 @@ class InputReader {
 
   /// Asks again until what was requested is this batch's, and moves on to the next group. Loads
   /// share a scoreboard, so waiting for one group after requesting the next would wait for both.
-  __device__ __forceinline__ void receive(Words& x) {
+  /// Returns whether it had to.
+  __device__ __forceinline__ bool receive(Words& x) {
+    bool repeated = false;
     const auto is_stale = [&](const uint4& words) {
       return ((words.x ^ flags_ | words.y ^ flags_ | words.z ^ flags_ | words.w ^ flags_) &
               mask_) != 0;
@@ -56,6 +60,7 @@ class InputReader {
 #pragma unroll
       for (const uint4& words : x) stale |= is_stale(words);
       if (!__any_sync(~0U, stale)) break;
+      repeated = true;
 #pragma unroll
       for (int i = 0; i < kSpans; ++i) {
         if (is_stale(x[i])) x[i] = ptx::load_relaxed(address_ + i * kWarpStride);
@@ -63,6 +68,7 @@ class InputReader {
     }
     address_ += group_bytes_;
     rows_left_ -= plan::kGroupRows;
+    return repeated;
   }
 
   __device__ std::uint32_t without_flags(std::uint32_t word) const { return word ^ flags_; }
@@ -99,9 +105,10 @@ class Multiplier {
 #pragma unroll
       for (int set = 0; set < 2; ++set) {
         if (set * plan::kGroupRows >= left) break;
-        inputs.receive(x[set]);
+        const bool was_early = inputs.receive(x[set]);
         inputs.request(x[1 - set]);
         multiply(slice, spans, inputs, x[set], set);
+        if (set == 0 && left == batch.rows) tune_doze(was_early, batch);
       }
     }
   }
@@ -169,26 +176,39 @@ class Multiplier {
     if (byte < batch.rows * params_.input_bytes) ptx::prefetch_to_l2(inputs + byte);
   }
 
-  // One thread polls one word while the rest sleep: whole blocks spinning on all their data would
-  // cost more power than the arithmetic.
+  // Whole blocks spinning on all their data would cost more power than the arithmetic, and asking
+  // for it only once a word of it has come would cost a second trip to L2. So one thread polls one
+  // word of what the layer before reads, and the rest wake when that has come.
   __device__ void await_first_sign(const SliceHeader& slice, const Batch& batch) const {
-    if (threadIdx.x == 0 && slice.first_layer) {
-      const std::uint32_t per_batch =
-          (params_.output_width + kOutputs - 1) / kOutputs * kFinisherWarps;
-      const DeviceWord written(*params_.written);
-      // The count wraps, and in a network of one layer other blocks may have raised it already.
-      while (static_cast<int>(written.load(cuda::memory_order_relaxed) - batch.index * per_batch) <
-             0) {
-      }
-    } else if (threadIdx.x == 0) {
-      const unsigned offset =
-          slice.source.offset_of(0, blockIdx.x % slice.spans * plan::kSpanBytes);
-      const DeviceWord word(*reinterpret_cast<std::uint32_t*>(params_.exchange + offset));
-      while ((word.load(cuda::memory_order_relaxed) & kFlags) != batch.flags()) {
+    if (threadIdx.x == 0) {
+      const auto sign = exchange_word(params_, slice.sign);
+      if (slice.sign < kFirstMailbox) {
+        const std::uint32_t per_batch =
+            (params_.output_width + kOutputs - 1) / kOutputs * kFinisherWarps;
+        // The count wraps, and in a network of one layer other blocks may have raised it already.
+        while (static_cast<int>(sign.load(cuda::memory_order_relaxed) - batch.index * per_batch) <
+               0) {
+        }
+      } else {
+        while ((sign.load(cuda::memory_order_relaxed) & kFlags) != batch.flags()) {
+        }
       }
     }
     __syncwarp();
     ptx::sync_at<kMultiplierThreads>(kInputsStarted);
+    if (doze_cycles_ <= 0) return;
+    for (const unsigned start = clock(); static_cast<int>(clock() - start) < doze_cycles_;) {
+    }
+  }
+
+  // Between waking and asking, a warp learns to wait about as long as its inputs take. Asking too
+  // soon costs energy and too late time, of which a large batch loses the smaller part.
+  __device__ void tune_doze(bool was_early, const Batch& batch) {
+    constexpr int kStepCycles = 32;
+    constexpr int kMostCycles = 4096;
+    const int shortening = batch.rows > 32 ? kStepCycles / 16 : kStepCycles;
+    doze_cycles_ =
+        std::clamp(doze_cycles_ + (was_early ? kStepCycles : -shortening), 0, +kMostCycles);
   }
 
   const PersistentParams& params_;
@@ -196,6 +216,7 @@ class Multiplier {
   int warp_;
   std::uint32_t held_[kSpans][kFragments][4];
   std::uint32_t held_slice_ = 0;
+  int doze_cycles_ = 0;
 };
 
 }  // namespace tj::mlp

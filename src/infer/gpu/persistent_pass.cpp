@@ -7,7 +7,7 @@
 #include "core/integers.hpp"
 #include "gpu/buffer.hpp"
 #include "gpu/check.hpp"
-#include "infer/gpu/forward_pass.hpp"
+#include "infer/gpu/aligned_inputs.hpp"
 #include "infer/gpu/persistent_kernel.hpp"
 
 namespace tj::mlp {
@@ -18,13 +18,10 @@ struct Placement {
   std::vector<std::vector<plan::Slice>> blocks;
 };
 
-// The counter of written outputs has a cache line to itself, ahead of the mailboxes.
-constexpr int kCounterBytes = 256;
-
 // A mailbox for each width. The first and last are not used, and the last marks the end.
 std::vector<Mailbox> lay_out_mailboxes(const PassProblem& problem) {
   const auto groups = static_cast<unsigned>(ceil_div(problem.batch, plan::kGroupRows));
-  std::vector<Mailbox> mailboxes{{kCounterBytes, 0}};
+  std::vector<Mailbox> mailboxes{{kFirstMailbox, 0}};
   for (const Layer& layer : problem.network.layers) {
     const std::int64_t bytes =
         storage_bytes(problem.network.format, plan::padded_hidden_width(layer.outputs));
@@ -32,6 +29,17 @@ std::vector<Mailbox> lay_out_mailboxes(const PassProblem& problem) {
                          static_cast<unsigned>(ceil_div(bytes, kWarpStride))});
   }
   return mailboxes;
+}
+
+// The first two layers wake when the last batch is written. Slices watch different words, to spread
+// their polls over L2.
+unsigned sign_of(const Network& network, const plan::Slice& slice,
+                 const std::vector<Mailbox>& mailboxes) {
+  const int index = slice.first_output / plan::kWideSlice;
+  if (slice.layer < 2) return (index * 2 + slice.layer) % kCountCopies * kCountStride;
+  const std::int64_t spans = ceil_div(
+      storage_bytes(network.format, network.layers[slice.layer - 1].inputs), plan::kSpanBytes);
+  return mailboxes[slice.layer - 1].offset_of(0, index % spans * plan::kSpanBytes);
 }
 
 // Outputs past the layer's last get zero weights and bias, so they feed zeros to the next layer.
@@ -44,6 +52,7 @@ void append_slice(std::vector<std::byte>& image, const Network& network, const p
   const std::int64_t weight_bytes = input_bytes * slice_outputs;
   SliceHeader header{.source = mailboxes[slice.layer],
                      .destination = mailboxes[slice.layer + 1],
+                     .sign = sign_of(network, slice, mailboxes),
                      .first_output = slice.first_output,
                      .spans = static_cast<int>(input_bytes / plan::kSpanBytes),
                      .bytes = static_cast<int>(sizeof(SliceHeader) + weight_bytes),
@@ -103,7 +112,7 @@ class PersistentPass final : public ForwardPass {
   PersistentPass(const PassProblem& problem, const Placement& placement)
       : kernel_(persistent_kernel(problem.network.format, placement.slice_outputs)),
         grid_{.blocks = static_cast<unsigned>(placement.blocks.size()), .cooperative = true},
-        row_bytes_(storage_bytes(problem.network.format, problem.network.layers.front().inputs)),
+        inputs_(problem),
         physical_macs_(count_persistent_macs(problem, placement)) {
     const Network& network = problem.network;
     const std::vector<Mailbox> mailboxes = lay_out_mailboxes(problem);
@@ -112,17 +121,12 @@ class PersistentPass final : public ForwardPass {
     params_ = {.images = images_.data(),
                .image_bytes = static_cast<int>(images_.bytes() / placement.blocks.size()),
                .exchange = exchange_.data(),
-               .written = exchange_.data<std::uint32_t>(),
-               .input_bytes = static_cast<int>(round_up(row_bytes_, 16)),
+               .input_bytes = static_cast<int>(inputs_.stride()),
                .output_width = static_cast<int>(network.layers.back().outputs),
                .fp32_outputs = network.fp32_outputs,
                .relu_on_outputs = network.relu_on_outputs,
                .examples = static_cast<int>(problem.examples),
                .batch = static_cast<int>(problem.batch)};
-    if (params_.input_bytes != row_bytes_) {
-      padded_inputs_ = gpu::Buffer(problem.examples * params_.input_bytes);
-      padded_inputs_.fill(0);
-    }
     // Asking for all the shared memory keeps blocks on separate SMs, whatever the network.
     kernel_.shared_bytes = problem.card.shared_bytes_per_block;
     gpu::prepare(kernel_);
@@ -136,14 +140,8 @@ class PersistentPass final : public ForwardPass {
 
   void enqueue(const std::byte* inputs, std::byte* outputs, Stream stream) override {
     PersistentParams params = params_;
-    params.inputs = inputs;
+    params.inputs = inputs_.enqueue(inputs, stream);
     params.outputs = outputs;
-    if (padded_inputs_.bytes() > 0) {
-      params.inputs = padded_inputs_.data();
-      gpu::check(cudaMemcpy2DAsync(padded_inputs_.data(), params.input_bytes, inputs, row_bytes_,
-                                   row_bytes_, params.examples, cudaMemcpyDeviceToDevice, stream),
-                 "padding a network's inputs");
-    }
     gpu::check(cudaMemsetAsync(exchange_.data(), 0, exchange_.bytes(), stream),
                "clearing a network's flags");
     gpu::launch(kernel_, grid_, &params, stream);
@@ -153,18 +151,17 @@ class PersistentPass final : public ForwardPass {
     return {.kernel = MlpKernel::persistent,
             .launches = 1,
             .physical_macs = physical_macs_,
-            .device_bytes = images_.bytes() + exchange_.bytes() + padded_inputs_.bytes(),
+            .device_bytes = images_.bytes() + exchange_.bytes() + inputs_.device_bytes(),
             .description = fmt::format("persistent, weights resident on {} SMs", grid_.blocks)};
   }
 
  private:
   gpu::Kernel kernel_;
   gpu::Grid grid_;
-  std::int64_t row_bytes_;
+  AlignedInputs inputs_;
   std::int64_t physical_macs_;
   gpu::Buffer images_;
   gpu::Buffer exchange_;
-  gpu::Buffer padded_inputs_;
   PersistentParams params_;
 };
 

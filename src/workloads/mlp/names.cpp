@@ -8,7 +8,8 @@ namespace {
 
 // In the order of the enumerators.
 constexpr auto kMlpImplNames = std::to_array<std::string_view>({"own", "eager", "graph", "dense"});
-constexpr auto kMlpKernelNames = std::to_array<std::string_view>({"auto", "layered", "persistent"});
+constexpr auto kMlpKernelNames =
+    std::to_array<std::string_view>({"auto", "layered", "persistent", "chained"});
 
 }  // namespace
 

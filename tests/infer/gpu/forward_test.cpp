@@ -124,7 +124,7 @@ TEST_P(EachKernel, AnExampleOfNaNsSpoilsNoOther) {
   std::vector<std::byte> spoilt = problem.inputs;
   std::fill_n(&spoilt[kSpoilt * kInputs * 2], kInputs * 2, std::byte{0xFF});
 
-  Mlp plan(problem.network, problem.examples, 7, options());
+  Mlp plan(problem.network, problem.examples, 7, options(problem.network));
   const DeviceInputs inputs(spoilt);
   const GuardedOutputs outputs(problem.output_bytes());
   const gpu::OwnedStream stream;

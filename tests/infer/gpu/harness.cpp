@@ -22,6 +22,7 @@ constexpr unsigned char kPoison = 0xFF;  // NaN in every float format
 
 std::string kernel_label(MlpKernel kernel) {
   if (kernel == MlpKernel::automatic) return "automatic";
+  if (kernel == MlpKernel::chained) return "chained";
   return kernel == MlpKernel::layered ? "layered" : "persistent";
 }
 
@@ -109,7 +110,8 @@ void expect_correct_pass(const Problem& problem, std::int64_t batch, const MlpOp
     SCOPED_TRACE(stage);
     EXPECT_NE(plan.kernel(), MlpKernel::automatic);
     EXPECT_TRUE(options.kernel == MlpKernel::automatic || plan.kernel() == options.kernel);
-    EXPECT_GE(plan.physical_macs(), logical_macs(problem.network, problem.examples));
+    const int share = plan.description().find("sparse") == std::string::npos ? 1 : 2;
+    EXPECT_GE(plan.physical_macs(), logical_macs(problem.network, problem.examples) / share);
 
     const DeviceInputs inputs(problem.inputs);
     const GuardedOutputs outputs(problem.output_bytes());
@@ -131,6 +133,9 @@ bool can_hold_ciresan() {
 
 void EachKernel::SetUp() {
   TJ_REQUIRE_GPU();
+  if (GetParam() == MlpKernel::chained) {
+    TJ_REQUIRE_HOPPER();
+  }
   if (GetParam() == MlpKernel::persistent && !can_hold_ciresan()) {
     GTEST_SKIP() << "needs a GPU with more shared memory";
   }
@@ -140,13 +145,13 @@ void EachKernel::expect_correct(const Problem& problem, const std::vector<std::i
                                 std::chrono::seconds patience) {
   for (const std::int64_t batch : batches) {
     if (GetParam() == MlpKernel::persistent && batch > kLargestPersistentBatch) continue;
-    expect_correct_pass(problem, batch, options(), patience);
+    expect_correct_pass(problem, batch, options(problem.network), patience);
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Mlp, EachKernel,
                          testing::Values(MlpKernel::layered, MlpKernel::persistent,
-                                         MlpKernel::automatic),
+                                         MlpKernel::chained, MlpKernel::automatic),
                          [](const auto& tested) { return kernel_label(tested.param); });
 
 }  // namespace tj::mlp

@@ -80,6 +80,13 @@ class EachKernel : public testing::TestWithParam<MlpKernel> {
 
   static MlpOptions options() { return {.kernel = GetParam()}; }
 
+  /// The chained kernel leaves floats and lone layers to the planner's choice.
+  static MlpOptions options(const Network& network) {
+    const bool refused = GetParam() == MlpKernel::chained &&
+                         (network.format != Format::int8 || network.layers.size() == 1);
+    return refused ? MlpOptions{} : options();
+  }
+
   /// expect_correct_pass at each of `batches` that the kernel takes.
   static void expect_correct(const Problem& problem, const std::vector<std::int64_t>& batches,
                              std::chrono::seconds patience = kPatience);

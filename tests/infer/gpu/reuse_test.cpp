@@ -78,7 +78,7 @@ TEST_P(EachKernel, PassesBackToBack) {
       input_variants(seeded_network({300, 700, 130, 10}, Format::bf16, 23), 77);
   for (const auto* variants : {&medium_variants(), &ciresan_variants(), &floats}) {
     for (const std::int64_t batch : {3, 16, 64}) {
-      QueuedPasses passes(*variants, batch, options(),
+      QueuedPasses passes(*variants, batch, options(variants->front().network),
                           GetParam() == MlpKernel::persistent ? 24 : 4);
       passes.enqueue_all();
       passes.expect_all_correct();

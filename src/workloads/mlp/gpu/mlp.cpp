@@ -81,7 +81,7 @@ class MlpExperiment {
 /// Has the planner refuse a forced kernel now, and not after minutes of other batch sizes.
 void check_forced_kernel(MlpKernel kernel, const Network& network, std::int64_t examples,
                          const std::vector<MlpBatch>& batches) {
-  if (kernel != MlpKernel::persistent) return;
+  if (kernel == MlpKernel::automatic || kernel == MlpKernel::layered) return;
   for (const MlpBatch& batch : batches) {
     const auto is_ours = [](MlpImpl impl) {
       return impl == MlpImpl::own || impl == MlpImpl::dense;
