@@ -99,7 +99,8 @@ TEST_F(ReportCommand, CtrlCNamesTheSavedRowsAndLeavesThemAlone) {
     _exit(127);
   }
   const std::ofstream writer(folder / "pipe");
-  kill(program, SIGINT);
+  // Under `timeout`, the signal comes more than once.
+  for (int time = 0; time < 200; ++time) kill(program, SIGINT);
   int status = 0;
   waitpid(program, &status, 0);
   EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) << status;
