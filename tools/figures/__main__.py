@@ -5,7 +5,15 @@ import difflib
 import sys
 from pathlib import Path
 
-from . import ROOT, instructions, readme, workloads  # noqa: F401 - they register their figures
+from . import (  # noqa: F401 - they register their figures
+    ROOT,
+    conv,
+    instructions,
+    profiles,
+    readme,
+    sparse,
+    workloads,
+)
 from .records import FigureError
 from .regions import FIGURES, REGION, filled
 

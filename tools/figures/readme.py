@@ -12,7 +12,14 @@ STEPS = {
     "prefill": "prefill in `fp8`",
     "training": "training in `fp8`",
 }
-FORMATS = {"fp32-split": "FP32", "fp16": "FP16", "e4m3": "FP8", "int8": "INT8", "b1": "1-bit"}
+FORMATS = {
+    "fp64-split": "FP64",
+    "fp32-split": "FP32",
+    "fp16": "FP16",
+    "e4m3": "FP8",
+    "int8": "INT8",
+    "b1": "1-bit",
+}
 
 
 @figure
@@ -23,9 +30,9 @@ def saving(results: Results) -> str:
     return f"from {before} to {after} on an {record.card}, which is **{saved:.0%} less**"
 
 
-def line(work: str, record: Record, own: Row, baseline: Row | None) -> list[str]:
+def line(results: Results, work: str, record: Record, own: Row, baseline: Row | None) -> list[str]:
     share = f"{own['versus']['net_joules_ratio']:.2f}×" if baseline else ""
-    theirs = in_study(record, own) if "format" in own else None
+    theirs = in_study(results, own) if "format" in own and not own.get("sparse") else None
     return [work, record.card, cost(own), cost(baseline), share, cost(theirs)]
 
 
@@ -36,7 +43,9 @@ def worst_of(results: Results, case: str, title: str) -> list[str]:
     pairs = [(record, row) for record, row in pairs if not gemm_targets.is_rough(row)]
     record, own = max(pairs, key=lambda pair: pair[1]["versus"]["net_joules_ratio"])
     verdict = "**We lose:** " if own["versus"]["net_joules_ratio"] > 1 else ""
-    return line(f"{verdict}{title} ({own['shape']})", record, own, baseline_of(record, own))
+    return line(
+        results, f"{verdict}{title} ({own['shape']})", record, own, baseline_of(record, own)
+    )
 
 
 @figure
@@ -44,17 +53,32 @@ def headline(results: Results) -> Table:
     lines = []
     for step, title in STEPS.items():
         record, plain, _, own = llama_step(results, step)
-        lines.append(line(f"Llama-8B layers, {title}", record, own, plain))
+        lines.append(line(results, f"Llama-8B layers, {title}", record, own, plain))
 
-    record = results["h100"]
+    record = results["conv/h200-resnet50"]
+    own, compiled = (record.row(label=side) for side in ("converted", "compiled"))
+    lines.append(line(results, "ResNet-50 inference in FP16", record, own, compiled))
+
+    record = results["square/h100"]
     for name, title in FORMATS.items():
         own = record.row(workload="gemm", shape=SQUARE, format=name, impl="own", sparse=None)
-        lines.append(line(f"8192³, {title}", record, own, baseline_of(record, own)))
+        lines.append(line(results, f"8192³, {title}", record, own, baseline_of(record, own)))
+    record = results["sparse/h100-square"]
+    own = record.row(format="fp16", impl="own")
+    lines.append(
+        line(results, "8192³, FP16 with 2:4 weights", record, own, baseline_of(record, own))
+    )
+    record = results["network/h100"]
     for batch, title in {60000: "one batch", 16: "batches of 16"}.items():
         own = record.row(workload="mlp", batch=batch, impl="own")
-        lines.append(line(f"INT8 MNIST pass, {title}", record, own, baseline_of(record, own)))
+        lines.append(
+            line(results, f"INT8 MNIST pass, {title}", record, own, baseline_of(record, own))
+        )
 
     lines.append(worst_of(results, "random-fp16", "the worst random FP16 shape"))
     lines.append(worst_of(results, "narrow-rows", "`w4a16` on many rows"))
+    record = results["gemm-targets/h100/batched"]
+    own, bmm = (record.row(label=side) for side in ("own", "torch.bmm"))
+    lines.append(line(results, "**We lose:** a batch of products with a K of 64", record, own, bmm))
     headings = ["Work", "Card", "tensorjoule", "Baseline", "Energy ratio", "A100 study"]
     return Table(headings, lines, labels=2, cited=False)

@@ -80,24 +80,22 @@ class Results:
             self.opened[name] = Record(RESULTS / f"{name}.json")
         return self.opened[name]
 
+    def uncited(self, name: str) -> Record:
+        """For rows that were not measured in it."""
+        return self.opened.get(name) or Record(RESULTS / f"{name}.json")
+
     def matching(self, pattern: str) -> list[Record]:
         paths = sorted(RESULTS.glob(f"{pattern}.json"))
         return [self[str(path.relative_to(RESULTS).with_suffix(""))] for path in paths]
 
-    def reported(self, name: str, heading: str) -> list[dict[str, str]]:
+    def reported(self, names: list[str], heading: str) -> list[dict[str, str]]:
         """The cells, by column, of the table that `report --from` puts under a heading.
 
         This is for what the library derives, such as a floor, which then has one definition.
         """
         with tempfile.TemporaryDirectory() as folder:
-            command = [
-                str(self._program),
-                "report",
-                "--from",
-                str(self[name].path),
-                "--out",
-                folder,
-            ]
+            paths = [str(self[name].path) for name in names]
+            command = [str(self._program), "report", "--from", *paths, "--out", folder]
             try:
                 errors = subprocess.run(command, capture_output=True, encoding="utf-8").stderr
             except OSError as error:
@@ -110,6 +108,6 @@ class Results:
             rf"^#+ {re.escape(heading)}.*\n(?:[^#|\n].*\n|\n)*((?:\|.*\n)+)", text, re.M
         )
         if not found:
-            raise FigureError(f"the report of {name}.json has no table under {heading!r}")
+            raise FigureError(f"the report of {names[0]}.json has no table under {heading!r}")
         columns, _, *lines = (line[2:-2].split(" | ") for line in found[1].splitlines())
         return [dict(zip(columns, line, strict=True)) for line in lines]

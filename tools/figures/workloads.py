@@ -7,6 +7,7 @@ from .records import FigureError, Record, Results, Row
 from .regions import Table, figure
 
 SQUARE = "8192x8192x8192"
+SPLIT = ("fp32", "fp64")
 LLAMA_STEPS = {
     "prefill": "Prefill of 4,096 tokens in `fp8`",
     "eager-prefill": "The same, with no side compiled",
@@ -32,8 +33,9 @@ def baseline_of(record: Record, row: Row) -> Row | None:
     return record.row(impl=row["versus"]["impl"], format=row["versus"]["format"], **same_work)
 
 
-def in_study(record: Record, row: Row) -> Row | None:
-    """What the A100 study measured for the same work."""
+def in_study(results: Results, row: Row) -> Row | None:
+    """What the A100 study measured for the same work, which every whole report quotes."""
+    record = results.uncited("h100")
     same_work = {key: row.get(key) for key in ("workload", "shape", "batch")}
     stored = row["format"].removesuffix("-split")
     return record.find("literature", basis="measurement", format=stored, **same_work)
@@ -52,7 +54,7 @@ def llama(results: Results) -> Table:
 @figure
 def square(results: Results) -> Table:
     lines = []
-    for record in results.matching("*"):
+    for record in results.matching("square/*"):
         for own in record.rows(workload="gemm", shape=SQUARE, impl="own", sparse=None):
             costs = [cost(own), cost(baseline_of(record, own))]
             ratios = [ratio(own, "seconds"), ratio(own)]
@@ -61,12 +63,27 @@ def square(results: Results) -> Table:
 
 
 @figure
-def split_error(results: Results) -> str:
-    ours, strict = (
-        results["h100"].row(workload="gemm", shape=SQUARE, format=name)["relative_error"]
-        for name in ("fp32-split", "fp32")
-    )
-    return f"{ours:.1e}, against {strict:.1e}".replace("e-0", "e-")
+def split_errors(results: Results) -> str:
+    def error(name: str) -> str:
+        value = results["square/h100"].row(format=name)["relative_error"]
+        return f"{value:.1e}".replace("e-0", "e-")
+
+    return " and ".join(f"{error(f'{name}-split')} against {error(name)}" for name in SPLIT)
+
+
+@figure
+def mma_sync(results: Results) -> Table:
+    rows = results["mma-sync/h100"].rows(impl="own")
+    return Table(["Format", "Cost"], [[f"`{row['format']}`", cost(row)] for row in rows])
+
+
+@figure
+def hints(results: Results) -> Table:
+    record, lines = results["hints/h100"], []
+    for hinted in (row for row in record.rows() if "versus" in row):
+        label = hinted["label"].removesuffix(", with the hint")
+        lines.append([label, cost(record.row(label=label)), cost(hinted), ratio(hinted)])
+    return Table(["Product", "Without a hint", "With one", "Energy ratio"], lines)
 
 
 @figure
@@ -78,9 +95,10 @@ def floors(results: Results) -> Table:
         "Floor net energy": "Net (Its floor, measured)",
         "Our energy over it": "Net (Kernel over floor, measured)",
     }
-    lines = results.reported("h100", "Distance from the floor at 8192³")
-    ours = [[line[name] for name in columns.values()] for line in lines if line["Kernel"] == "own"]
-    return Table([*columns], ours, labels=2)
+    # The second record lends its probe, and the lines of its own products are left out.
+    lines = results.reported(["square/h100", "h100"], "Distance from the floor at 8192³")
+    ours = (line for line in lines if (line["Kernel"], line["Card"]) == ("own", lines[0]["Card"]))
+    return Table([*columns], ([line[name] for name in columns.values()] for line in ours), labels=2)
 
 
 @figure
@@ -99,7 +117,7 @@ def targets(results: Results) -> Table:
 @figure
 def network(results: Results) -> Table:
     lines = []
-    for record in results.matching("*"):
+    for record in results.matching("network/*"):
         for own in record.rows(workload="mlp", impl="own"):
             graph = record.find(workload="mlp", impl="graph", batch=own["batch"])
             costs = [cost(own, "joules"), amount(own["net_joules"], "J"), cost(graph, "joules")]
@@ -129,9 +147,9 @@ def training(results: Results) -> Table:
 
 @figure
 def study(results: Results) -> Table:
-    record, lines = results["h100"], []
-    for own in record.rows(impl="own", sparse=None):
-        if theirs := in_study(record, own):
+    lines = []
+    for own in (row for name in ("square", "network") for row in results[f"{name}/h100"].rows()):
+        if own["impl"] == "own" and (theirs := in_study(results, own)):
             work = f"8192³, `{theirs['format']}`"
             if own["workload"] == "mlp":
                 work = f"The network, batch {own['batch']:,}"
