@@ -20,7 +20,9 @@ def operand(name: str, k: int, rectified: bool) -> Any:
     values = (torch.randn(8192, k, device="cuda") * DEVIATIONS[name]).round()
     if rectified:
         values = values.relu()
-    return values.clamp(-128, 127).to(torch.int8) if name == "int8" else tj.pack(values, name)
+    if name == "int4":
+        return tj.pack(values.clamp(-7, 7), "int4")
+    return values.clamp(-128, 127).to(torch.int8)
 
 
 def main() -> None:

@@ -90,7 +90,8 @@ Traffic product_traffic(const plan::GemmPlan& plan, double kept_bytes, double lo
   const double fetched = stages * stage.fetched;
   const double reread = reread_bytes(plan, kept_bytes);
   const double b_from_hbm = b * (plan.b.copied() ? lost : lost_of_b(plan, lost));
-  const double staged_results = tile.swapped && !plan::is_wide(tile) ? 0 : 2 * written;
+  const bool transposes = sparse::is_product(plan) ? !tile.shares_sm() : plan::is_wide(tile);
+  const double staged_results = tile.swapped && !transposes ? 0 : 2 * written;
   return {.shared = stages * (stage.a + stage.b + extra_shared_reads(plan, stage)) + staged_results,
           .l2 = fetched + written,
           .l2_common = std::max(0.0, fetched - a - b - reread),

@@ -9,6 +9,7 @@
 #include "gemm/plan/wide_tiles.hpp"
 #include "gemm/reference/halves.hpp"
 #include "support/cards.hpp"
+#include "tensorjoule/core/error.hpp"
 #include "tensorjoule/gemm/emulation.hpp"
 
 namespace tj::plan {
@@ -118,6 +119,8 @@ TEST(WideTiles, ServeLongProductsThatFillThem) {
   EXPECT_FALSE(is_planned_wide({.b = {Order::row_major}}));
   EXPECT_FALSE(is_planned_wide({.c_stride = 8193}));
   EXPECT_THROW(plan_gemm({.shape = {400, 408, 64}}, {.tile_m = 200}, kH100), Error);
+  EXPECT_THROW(plan_gemm({.shape = {400, 400, 64}}, {.tile_m = 200, .cluster_n = -3}, kH100),
+               Error);
 }
 
 }  // namespace

@@ -220,7 +220,7 @@ Tiling wide_tiling(const GemmPlan& plan, Tile tile, int sharers, int sms) {
 
 Tiling forced_wide_tiling(const GemmPlan& plan, Tile tile, const GemmOptions& options, int sms) {
   if (!can_be_wide(plan) || options.split_k > 1 || options.cluster_m > 1 ||
-      options.cluster_n > std::min(sms, 2)) {
+      options.cluster_n > std::min(sms, 2) || std::min(options.cluster_m, options.cluster_n) < 0) {
     refuse(
         "a {}x{} tile needs one product with A and B along K, N in multiples of {}, no split of K, "
         "a cluster of 1x1 or 1x2, and no scaled INT32 result or beta on integers",

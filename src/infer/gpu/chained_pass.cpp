@@ -111,7 +111,8 @@ class ChainedPass final : public ForwardPass {
     for_each_part([&](std::int64_t /*first*/, std::int64_t rows) {
       const LayerProduct& last = parts_.at(rows).last_layer;
       facts.launches += 1 + last.launches();
-      facts.physical_macs += round_up(rows, kBandRows) * macs_per_row + last.physical_macs();
+      facts.physical_macs += checked_product(round_up(rows, kBandRows), macs_per_row, "the pass") +
+                             last.physical_macs();
     });
     return facts;
   }
@@ -154,7 +155,8 @@ class ChainedPass final : public ForwardPass {
 std::unique_ptr<ForwardPass> make_chained_pass(const PassProblem& problem) {
   const Network& network = problem.network;
   if (network.format != Format::int8 || network.layers.size() < 2 ||
-      problem.card.compute_capability != 90 || problem.card.sm_count < kPairBlocks) {
+      problem.card.compute_capability != 90 || problem.card.sm_count < kPairBlocks ||
+      problem.examples / problem.batch > kMostChainedBatches) {
     return nullptr;
   }
   return std::make_unique<ChainedPass>(
@@ -166,6 +168,10 @@ bool suits_chaining(const PassProblem& problem) {
   constexpr std::int64_t kFewestRows = 7000;
   constexpr double kMostPadding = 1.1;
   if (problem.network.format != Format::int8 || problem.batch < kFewestRows) return false;
+  // Rows that need padding would all be copied at once, where the layered pass copies a batch.
+  if (problem.network.layers.front().inputs % 16 != 0 && problem.batch < problem.examples) {
+    return false;
+  }
   const std::span<const Layer> hidden = hidden_layers(problem.network);
   std::int64_t weights = 0;
   std::int64_t padded = 0;

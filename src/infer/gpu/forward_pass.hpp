@@ -37,6 +37,9 @@ class ForwardPass {
 
 std::unique_ptr<ForwardPass> make_layered_pass(const PassProblem& problem);
 
+/// Planning visits each.
+inline constexpr std::int64_t kMostChainedBatches = 1'000'000;
+
 /// Nothing unless the network is INT8 with a hidden layer, and the card a Hopper with two SMs.
 std::unique_ptr<ForwardPass> make_chained_pass(const PassProblem& problem);
 

@@ -21,8 +21,9 @@ std::unique_ptr<mlp::ForwardPass> choose_pass(const mlp::PassProblem& problem, M
   }
   if (wanted == MlpKernel::chained) {
     refuse(
-        "the chained kernel needs an INT8 network with a hidden layer, and two SMs of a Hopper "
-        "card; use the automatic or layered kernel");
+        "the chained kernel needs an INT8 network with a hidden layer, two SMs of a Hopper card "
+        "and at most {} batches; use the automatic or layered kernel",
+        mlp::kMostChainedBatches);
   }
   if (wanted != MlpKernel::layered) {
     if (auto pass = mlp::make_persistent_pass(problem)) return pass;

@@ -64,7 +64,8 @@ TEST(ChainedKernel, IsChosenForLargeBatchesOfWideLayers) {
   const Network wide = seeded_network({100, 1000, 500, 10}, Format::int8, 35);
   const Network narrow = seeded_network({100, 300, 100, 10}, Format::int8, 35);
   EXPECT_EQ(Mlp(wide, 60000, 60000).kernel(), MlpKernel::chained);
-  EXPECT_EQ(Mlp(wide, 60000, 2000).kernel(), MlpKernel::layered);
+  EXPECT_EQ(Mlp(wide, 60000, 30000).kernel(), MlpKernel::layered);  // its rows need padding
+  EXPECT_EQ(Mlp(wide, 2000, 2000).kernel(), MlpKernel::layered);
   EXPECT_EQ(Mlp(narrow, 60000, 60000).kernel(), MlpKernel::layered);
 }
 

@@ -164,7 +164,7 @@ class Replays:
     def measure_throttling(self, operator: Operator) -> None:
         cost = operator.cost
         assert cost is not None
-        for piece in self._pieces([operator], _PIECE_SECONDS):
+        for piece in self._pieces([operator], _PIECE_SECONDS, gap=0):
             burst = self._burst(f"{operator.name}, flat out", piece.launch, piece.seconds, 0.3, 0.6)
             seconds = burst.seconds * piece.call_seconds / piece.seconds
             joules = (burst.watts - self._idle_watts) * seconds
@@ -173,14 +173,14 @@ class Replays:
                 full_mhz = max(each.get("sm_clock_mhz", 0) for each in self.findings.readings)
                 self.findings.throttling = Throttling(saved, slowed, full_mhz, burst.sm_clock_mhz)
 
-    def _pieces(self, operators: list[Operator], seconds: float) -> list[Piece]:
+    def _pieces(self, operators: list[Operator], seconds: float, gap: float) -> list[Piece]:
         """Each has the share of `seconds` that it has in the step."""
         total = sum(operator.seconds for operator in operators) or 1
         pieces = []
         for operator in operators:
             try:
                 share = seconds * operator.seconds / total
-                pieces.append(prepare(operator, share, self._device, self._gap))
+                pieces.append(prepare(operator, share, self._device, gap))
             except Error:
                 raise
             except Exception as error:
@@ -191,7 +191,7 @@ class Replays:
         members = group[:_MOST_MEMBERS]
         # Where it can, a cycle holds the step's own mix of calls.
         in_step = min(sum(each.seconds for each in members), _PIECE_SECONDS * len(members) / 2)
-        pieces = self._pieces(members, max(in_step, _PIECE_SECONDS))
+        pieces = self._pieces(members, max(in_step, _PIECE_SECONDS), self._gap)
         if not pieces:
             for operator in group[_MOST_MEMBERS:]:
                 operator.give_up("the replays of others like it failed")
