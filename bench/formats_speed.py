@@ -1,12 +1,12 @@
 """Times bulk conversion against ml_dtypes (NumPy for FP16), on one thread and in one run.
 
-    PYTHONPATH=build/python python bench/formats_speed.py [ELEMENTS]
+    PYTHONPATH=build/python python bench/formats_speed.py [ELEMENTS] [--save FILE]
 
-Both sides allocate their result. They take turns, and each is given its median.
+Both sides allocate their result. They take turns, and each is given its median CPU time.
 """
 
+import argparse
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +14,7 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from findings import Findings
 
 from tensorjoule import formats
 
@@ -42,10 +43,14 @@ def median_seconds(*contenders: Callable[[], object]) -> list[float]:
 
 
 def main() -> None:
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1 << 22
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("elements", type=int, nargs="?", default=1 << 22)
+    parser.add_argument("--save", metavar="FILE", help="the record")
+    options = parser.parse_args()
+    count = options.elements
+    findings = Findings(options.save, ["numpy", "ml_dtypes"], elements=count, rounds=ROUNDS)
     normal = np.random.default_rng(1).standard_normal(count)
-    print(f"{count:,} normal values; ns an element, ours / ml_dtypes {ml_dtypes.__version__}\n")
-    print("| Format | From FP32 | From FP64 | To FP32 |\n|---|---|---|---|")
+    print(f"{count:,} normal values; ns an element, ours / ml_dtypes {ml_dtypes.__version__}")
     for name, dtype in DTYPES.items():
         doubles = np.abs(normal) if name == "e8m0" else normal
         floats = doubles.astype(np.float32)
@@ -55,11 +60,10 @@ def main() -> None:
             (partial(formats.encode, doubles, name), partial(doubles.astype, dtype)),
             (partial(formats.decode, codes, name), partial(codes.view(dtype).astype, np.float32)),
         ]
-        cells = [
-            " / ".join(f"{seconds / count * 1e9:.2f}" for seconds in median_seconds(*pair))
-            for pair in pairs
-        ]
-        print(f"| `{name}` | {' | '.join(cells)} |")
+        for way, pair in zip(("From FP32", "From FP64", "To FP32"), pairs, strict=True):
+            own, peer = (seconds / count for seconds in median_seconds(*pair))
+            findings.add(way, format=name, cpu_seconds=own, peer_cpu_seconds=peer)
+            print(f"{name} {way:9} {own * 1e9:5.2f} / {peer * 1e9:5.2f}")
 
 
 if __name__ == "__main__":

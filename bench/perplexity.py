@@ -6,6 +6,7 @@ the kernels would have them. The output layer is left alone. Needs transformers 
 
 import argparse
 import copy
+import hashlib
 import math
 import warnings
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F  # noqa: N812
 import transformers
+from findings import Findings
 from torch import Tensor, nn
 from torchao import quantization as ao
 from torchao.prototype.mx_formats.mx_tensor import MXTensor
@@ -97,6 +99,7 @@ def main() -> None:
     parser.add_argument("--windows", type=int, default=16)
     parser.add_argument("--tokens", type=int, default=256, help="in a window")
     parser.add_argument("--recipes", nargs="+", choices=LIKE, default=[*LIKE])
+    parser.add_argument("--save", metavar="FILE", help="the record")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "on the CPU")
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
@@ -106,9 +109,19 @@ def main() -> None:
         parser.error(f"the text has {len(tokens)} tokens, and the windows take {count}")
     windows = torch.tensor(tokens[:count]).view(options.windows, -1)
     model = transformers.AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32)
+    findings = Findings(
+        options.save,
+        ["torch", "torchao", "transformers"],
+        model=options.model,
+        data=options.text.name,
+        data_sha256=hashlib.sha256(options.text.read_bytes()).hexdigest(),
+        windows=options.windows,
+        window_tokens=options.tokens,
+    )
 
-    print(f"Unconverted: {perplexity(model, windows):.2f}\n")
-    print("| Recipe | tensorjoule | torchao | Ratio |\n|---|--:|--:|--:|", flush=True)
+    plain = perplexity(model, windows)
+    findings.add("unconverted", "modelled", perplexity=plain)
+    print(f"Unconverted: {plain:.2f}", flush=True)
     for recipe in options.recipes:
         found = []
         for convert in (tj.torch.convert, convert_as_torchao):
@@ -116,7 +129,8 @@ def main() -> None:
             convert(changed.base_model, recipe)
             found.append(perplexity(changed, windows))
         own, other = found
-        print(f"| `{recipe}` | {own:.2f} | {other:.2f} | {own / other:.3f} |", flush=True)
+        findings.add(recipe, "modelled", perplexity=own, torchao_perplexity=other)
+        print(f"{recipe}: {own:.2f}, and under torchao {other:.2f}", flush=True)
 
 
 if __name__ == "__main__":

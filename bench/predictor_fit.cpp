@@ -136,16 +136,24 @@ FittedConstants fit(const Evidence& evidence) {
   return best;
 }
 
-void print_score(const Evidence& evidence, const FittedConstants& constants) {
+/// Prints the errors, and gives a record of them.
+Record score(const Evidence& evidence, const FittedConstants& constants) {
+  Record record = new_record();
   std::array<std::vector<double>, kCosts.size()> errors;
   fmt::print("{:<20}{:<12}{:>11}  kernel\n", "shape", "format", fmt::join(kCosts, ""));
   for (const MeasuredGemm& gemm : evidence.gemms) {
     const GemmProblem& problem = gemm.plan.problem;
-    fmt::print("{:<20}{:<12}", to_string(problem.shape),
-               problem.recipe == Recipe::plain ? name(problem.format) : name(problem.recipe));
+    const std::string shape = to_string(problem.shape);
+    const std::string format{problem.recipe == Recipe::plain ? name(problem.format)
+                                                             : name(problem.recipe)};
+    Json& row = record.rows.emplace_back(Json{{"evidence", "modelled"},
+                                              {"workload", "bench"},
+                                              {"label", fmt::format("{} {}", shape, format)}});
+    fmt::print("{:<20}{:<12}", shape, format);
     const Costs ratios = evidence.ratios(gemm, constants);
     for (std::size_t i = 0; i < kCosts.size(); ++i) {
       fmt::print("{:>+10.1f}%", 100 * (ratios[i] - 1));
+      row[fmt::format("{}_error", kCosts[i])] = ratios[i] - 1;
       errors[i].push_back(100 * std::abs(ratios[i] - 1));
     }
     fmt::print("  {}\n", describe(gemm.plan));
@@ -156,19 +164,23 @@ void print_score(const Evidence& evidence, const FittedConstants& constants) {
     fmt::print("{}: median error {:.1f}%, worst {:.1f}%, of {}\n", kCosts[i],
                (errors[i][count / 2] + errors[i][(count - 1) / 2]) / 2, errors[i].back(), count);
   }
+  return record;
 }
 
 }  // namespace
 }  // namespace tj
 
 int main(int argc, char** argv) try {
+  const bool saves = argc > 2 && std::string_view(argv[argc - 2]) == "--save";
+  if (saves) argc -= 2;
   const std::string_view mode = argc >= 4 ? argv[1] : "";
   if (mode != "fit" && mode != "score") {
-    tj::refuse("usage: predictor_fit fit|score PROBE.json GEMMS.json...");
+    tj::refuse("usage: predictor_fit fit|score PROBE.json GEMMS.json... [--save FILE]");
   }
   const tj::Evidence evidence = tj::read_evidence(argv[2], {argv + 3, argv + argc});
   const tj::FittedConstants constants = mode == "fit" ? tj::fit(evidence) : tj::FittedConstants{};
-  tj::print_score(evidence, constants);
+  const tj::Record record = tj::score(evidence, constants);
+  if (saves) tj::write_record(record, argv[argc + 1]);
   for (const auto& [name, constant] : tj::kConstants) {
     fmt::print("{} = {:.3g}\n", name, constants.*constant);
   }

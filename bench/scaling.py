@@ -1,9 +1,11 @@
-#!/usr/bin/env python3
-"""Prints docs/results.md's table: CPU time and peak memory at a usual input and at ten times it.
+"""Finds the command line's CPU time and peak memory, at a usual input and at ten times it.
 
-Usage: bench/scaling.py build/tensorjoule. It needs no GPU, and GNU time.
+    PYTHONPATH=build/python python bench/scaling.py build/tensorjoule [--save FILE]
+
+It needs GNU time, and no GPU.
 """
 
+import argparse
 import gzip
 import json
 import os
@@ -14,6 +16,8 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+from findings import Findings
 
 RECORD = Path(__file__).resolve().parent.parent / "results" / "h100.json"
 REPEATS = 3
@@ -95,16 +99,21 @@ def cost(program: Path, arguments: str, status: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    program = Path(sys.argv[1]).resolve()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--save", metavar="FILE", help="the record")
+    options = parser.parse_args()
+    program = options.program.resolve()
+    _, version, commit = subprocess.check_output([program, "--version"], text=True).split()
+    findings = Findings(options.save, version=version, commit=commit.strip("()"), rounds=REPEATS)
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    print("| Usual input | CPU s | At 10× | MiB | At 10× |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name, arguments, status in CASES:
-            (seconds, mib), (more_seconds, more_mib) = (
-                cost(program, arguments(scale), status) for scale in (1, 10)
-            )
-            print(f"| {name} | {seconds:.2f} | {more_seconds:.2f} | {mib:.0f} | {more_mib:.0f} |")
+            for scale in (1, 10):
+                seconds, mib = cost(program, arguments(scale), status)
+                findings.add(name, scale=scale, cpu_seconds=round(seconds, 2), peak_mib=mib)
+                print(f"{seconds:6.2f} s {mib:5.0f} MiB  {name}, at {scale}×", flush=True)
 
 
 if __name__ == "__main__":
