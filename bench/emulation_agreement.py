@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 import transformers
+from findings import Findings, board
 from torch import Tensor, nn
 
 import tensorjoule as tj
@@ -24,7 +25,7 @@ def distance(found: Tensor, wanted: Tensor) -> float:
     return float((found.cpu() - wanted).norm() / wanted.norm())
 
 
-def row(original: Any, tokens: Tensor, recipe: str) -> str:
+def distances(original: Any, tokens: Tensor, recipe: str) -> dict[str, float]:
     emulated = copy.deepcopy(original)
     names = tj.torch.convert(emulated, recipe).converted
     real = copy.deepcopy(original).cuda()
@@ -40,7 +41,7 @@ def row(original: Any, tokens: Tensor, recipe: str) -> str:
     wanted = emulated(tokens)[0]
     of_model = distance(real(tokens.cuda())[0], wanted)
     of_recipe = distance(wanted, original(tokens)[0])
-    return f"| `{recipe}` | {max(of_layers):.0e} | {of_model:.4f} | {of_recipe:.4f} |"
+    return {"worst_layer": max(of_layers), "whole_model": of_model, "recipe_error": of_recipe}
 
 
 @torch.no_grad()
@@ -48,15 +49,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path, help="a file of plain text")
     parser.add_argument("--model", default="google/bert_uncased_L-2_H-128_A-2")
+    parser.add_argument("--save", metavar="FILE", help="the record")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "on the CPU")
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
     text = options.text.read_text(encoding="utf-8")
     tokens = tokenizer(text, truncation=True, max_length=TOKENS, return_tensors="pt").input_ids
     model = transformers.AutoModel.from_pretrained(options.model, dtype=torch.float32)
-    print("| Recipe | Worst layer | Whole model | The recipe's own error |\n|---|--:|--:|--:|")
+    conditions = {"model": options.model, "data": options.text.name, "tokens": tokens.numel()}
+    findings = Findings(options.save, ["torch", "transformers"], **conditions, **board())
     for recipe in RECIPES:
-        print(row(model, tokens, recipe), flush=True)
+        found = distances(model, tokens, recipe)
+        findings.add(recipe, distances=found)
+        print(f"{recipe:9}", *(f"{name} {value:.2e}" for name, value in found.items()), flush=True)
 
 
 if __name__ == "__main__":

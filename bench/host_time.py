@@ -1,5 +1,6 @@
 """Prints the host's time for an eager call of a small product, ours and PyTorch's."""
 
+import argparse
 import copy
 import statistics
 import time
@@ -7,6 +8,7 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F  # noqa: N812
+from findings import Findings, board
 
 import tensorjoule as tj
 import tensorjoule.torch
@@ -15,16 +17,19 @@ CALLS = 100  # too few to fill the stream's queue, so that no call waits for the
 ROUNDS = 30
 
 
-def microseconds(call: Callable[[], object]) -> float:
+def host_seconds(call: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
     for _ in range(CALLS):
         call()
-    return (time.perf_counter() - start) / CALLS * 1e6
+    return (time.perf_counter() - start) / CALLS
 
 
 @torch.no_grad()
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--save", metavar="FILE", help="the record")
+    findings = Findings(parser.parse_args().save, ["torch"], **board())
     layer = torch.nn.Linear(4096, 4096, device="cuda", dtype=torch.bfloat16)
     x = torch.randn(1, 16, 4096, device="cuda", dtype=torch.bfloat16)
     weight, bias, b = layer.weight, layer.bias, layer.weight.T
@@ -41,9 +46,11 @@ def main() -> None:
         "nn.Linear": lambda: layer(x),
         "nn.Linear converted to w4a16": lambda: converted(x),
     }
-    rounds = [[microseconds(call) for call in calls.values()] for _ in range(ROUNDS)]
+    rounds = [[host_seconds(call) for call in calls.values()] for _ in range(ROUNDS)]
     for name, times in zip(calls, zip(*rounds, strict=True), strict=True):
-        print(f"{statistics.median(times):6.1f} µs  {name}")
+        median = statistics.median(times)
+        findings.add(name, shape="16x4096x4096", host_seconds=median)
+        print(f"{1e6 * median:6.1f} µs  {name}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measures the energy study's INT8 network in PyTorch and Triton, the peer of `tensorjoule mlp`.
 
-Needs a Hopper GPU, torch 2.11, triton 3.6, numpy and nvidia-ml-py.
+Needs a Hopper GPU, torch 2.11, triton 3.6 and numpy.
 """
 
 import argparse
@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pynvml
 import torch
 import triton
-from board_meter import BoardMeter, seconds_per_call
 from torch.nn.functional import pad
+from track import seconds_of
 from triton_layer import Layer, Tile, apply_layer, candidate_tiles
+
+import tensorjoule as tj
 
 WIDTHS = (784, 2500, 2000, 1500, 1000, 500, 10)
 EXAMPLES = 60000
@@ -132,8 +133,8 @@ class Pass:
 def fastest_tile(layers: list[Layer], batch: int, inputs: torch.Tensor) -> Tile:
     def seconds(tile: Tile) -> float:
         sample = BatchGraph(layers, tile, batch, inputs[: 32 * batch])
-        seconds_per_call(sample.graph.replay, 50)
-        return seconds_per_call(sample.graph.replay, 100)
+        seconds_of(sample.graph.replay, 50)
+        return seconds_of(sample.graph.replay, 100)
 
     return min(candidate_tiles(batch), key=seconds)
 
@@ -149,7 +150,8 @@ def parse_arguments() -> tuple[argparse.Namespace, np.ndarray]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="MNIST's folder (default: synthetic images)")
     parser.add_argument("--batch", type=batch_sizes, default="all,64,16", help="%(default)s")
-    parser.add_argument("--seconds", type=float, default=1.5, help="of each measured window")
+    parser.add_argument("--seconds", type=float, default=1.1, help="of each of two trials")
+    parser.add_argument("--save", metavar="FILE", help="the record")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     if not 0.5 <= arguments.seconds <= 600:
@@ -167,11 +169,6 @@ def main() -> int:
     if not torch.cuda.is_available() or torch.cuda.get_device_capability() < (9, 0):
         print("TMA needs a Hopper GPU or a later one", file=sys.stderr)
         return 3
-    try:
-        meter = BoardMeter()
-    except pynvml.NVMLError as error:
-        print(f"cannot read the board's energy counter: {error}", file=sys.stderr)
-        return 3
 
     layers = study_network(arguments.seed)
     centred = (pixels.astype(np.int16) - 128).astype(np.int8)
@@ -182,6 +179,7 @@ def main() -> int:
     versions = f"PyTorch {torch.__version__}, Triton {triton.__version__}"
     print(f"Measured: a pass over {data} on the {torch.cuda.get_device_name()}, {versions}")
     print(f"{'batch':>6} {'ms':>10} {'gross J':>9} {'net J':>9}  tile")
+    rows, stream = [], torch.cuda.current_stream()
     for batch in arguments.batch:
         tile = fastest_tile(layers, batch, inputs)
         one_pass = Pass(layers, tile, batch, inputs)
@@ -189,9 +187,14 @@ def main() -> int:
         if wrong := int((one_pass.outputs() != expected).sum()):
             print(f"batch {batch}, {tile}: {wrong} outputs are wrong", file=sys.stderr)
             return 1
-        cost = meter.measure(one_pass, arguments.seconds)
+        label, seconds = f"Triton, batch {batch}", arguments.seconds
+        cost = tj.measure(one_pass, label=label, trials=2, seconds=seconds, stream=stream)
+        kernel = f"{tile.m}x{tile.n}x{tile.k}, {tile.stages} stages"
+        rows.append({**cost.row, "batch": batch, "data": data, "kernel": kernel, "verified": True})
+        if arguments.save:
+            tj.Comparison({**cost.record, "rows": rows}).save(arguments.save)
         figures = f"{cost.seconds * 1e3:10.3f} {cost.joules:9.3f} {cost.net_joules:9.3f}"
-        print(f"{batch:6} {figures}  {tile.m}x{tile.n}x{tile.k}, {tile.stages} stages", flush=True)
+        print(f"{batch:6} {figures}  {kernel}", flush=True)
     return 0
 
 

@@ -1,14 +1,15 @@
 """What tracking costs, and how near its totals come to `measure`'s. Needs PyTorch and torchvision.
 
-PYTHONPATH=build/python python3 bench/track.py [PART...]
+PYTHONPATH=build/python python3 bench/track.py [PART...] [--save FILE]
 """
 
 import argparse
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
+from findings import Findings, Row, board, finding
 
 import tensorjoule as tj
 
@@ -71,15 +72,18 @@ def spanned(run: tj.Run, step: Step, name: str = "step") -> Step:
     return spanned_step
 
 
-def span_cost(_: argparse.Namespace) -> None:
+def span_cost(_: argparse.Namespace) -> Iterator[Row]:
     with tj.track() as run:
         empty = spanned(run, lambda: None)
         seconds_of(empty, 2000)
-        print(f"a span: {1e6 * seconds_of(empty, 30_000):.1f} µs")
-        print(f"latest(): {1e6 * seconds_of(lambda: run.latest('step'), 100_000):.1f} µs")
+        calls = {"a span": (empty, 30_000), "latest()": (lambda: run.latest("step"), 100_000)}
+        for name, (call, count) in calls.items():
+            seconds = seconds_of(call, count)
+            print(f"{name}: {1e6 * seconds:.1f} µs")
+            yield finding(name, host_seconds=seconds)
 
 
-def slowdown(options: argparse.Namespace) -> None:
+def slowdown(options: argparse.Namespace) -> Iterator[Row]:
     busy = repeated(copies())
 
     def waited_for() -> None:
@@ -105,9 +109,10 @@ def slowdown(options: argparse.Namespace) -> None:
             f"{1e3 * times[0]:.2f} ms steps, {name}: {statistics.median(slower):+.2%} "
             f"(rounds from {min(slower):+.2%} to {max(slower):+.2%})"
         )
+        yield finding(name, seconds=times[0], slowdowns=slower)
 
 
-def slowdown_of_the_host(options: argparse.Namespace) -> None:
+def slowdown_of_the_host(options: argparse.Namespace) -> Iterator[Row]:
     """A host's pace wanders too much for whole rounds, so single steps take turns."""
     step = repeated(copies(16))
     with tj.track() as run:
@@ -116,6 +121,7 @@ def slowdown_of_the_host(options: argparse.Namespace) -> None:
     plain = statistics.median(without for without, _ in pairs)
     added = statistics.median(within - without for without, within in pairs)
     print(f"{1e3 * plain:.2f} ms steps, bound by the host: {1e6 * added:+.1f} µs for the span")
+    yield finding("bound by the host", seconds=plain, added_seconds=added)
 
 
 def print_against(total: tj.Total, cost: tj.Measurement, calls: int = 1) -> None:
@@ -134,21 +140,24 @@ def print_against(total: tj.Total, cost: tj.Measurement, calls: int = 1) -> None
     )
 
 
-def totals(name: str, step: Step, options: argparse.Namespace) -> None:
+def totals(name: str, step: Step, options: argparse.Namespace) -> Iterator[Row]:
     seconds_of(step, 30)
     # Given the stream, the meter keeps the queue as full as the tracked loop does.
-    cost = tj.measure(step, protocol=options.protocol, stream=torch.cuda.current_stream())
+    stream = torch.cuda.current_stream()
+    cost = tj.measure(step, label=name, protocol=options.protocol, stream=stream)
     with tj.track() as run:
         seconds_of(step, round(1 / cost.seconds))  # measure, too, lets the load settle
         seconds_of(spanned(run, step, name), round(options.seconds / cost.seconds))
     print_against(run.total(name), cost)
+    yield from (cost.row, run.total(name).row)
 
 
-def placement(options: argparse.Namespace) -> None:
+def placement(options: argparse.Namespace) -> Iterator[Row]:
     """A dear and a cheap step take turns, while the host runs far ahead of the GPU."""
     spin: Callable[[int], None] = torch.cuda._sleep
     steps: dict[str, Step] = {"dear": repeated(copies()), "cheap": lambda: spin(2_000_000)}
     costs = tj.compare(steps, protocol=options.protocol)
+    yield from (cost.row for cost in costs)
     for calls in (170, 80, 37, 1):
         with tj.track() as run:
             for _ in range(round(options.seconds / (2 * calls * STEP_SECONDS))):
@@ -157,11 +166,13 @@ def placement(options: argparse.Namespace) -> None:
                         for _ in range(calls):
                             step()
         for name in steps:
-            print_against(run.total(f"{name} × {calls}"), costs[name], calls)
+            total = run.total(f"{name} × {calls}")
+            print_against(total, costs[name], calls)
+            yield total.row
 
 
 def main() -> None:
-    parts: dict[str, Callable[[argparse.Namespace], None]] = {
+    parts: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
         "span": span_cost,
         "slowdown": slowdown,
         "host": slowdown_of_the_host,
@@ -176,10 +187,12 @@ def main() -> None:
     parser.add_argument("--protocol", default="standard", help="that of `measure`")
     parser.add_argument("--steps", type=int, default=1000, help="in a round of the slowdown")
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--save", metavar="FILE", help="the record")
     options = parser.parse_args()
+    findings = Findings(options.save, ["torch"], **board())
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     for part in options.parts:
-        parts[part](options)
+        findings.keep(*parts[part](options))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measures an FP16 epoch of `tensorjoule train`, then PyTorch's autocast step in a CUDA graph.
 
-Needs a GPU, torch 2.11, numpy and nvidia-ml-py.
+Needs a GPU, torch 2.11 and numpy.
 """
 
 import argparse
@@ -9,16 +9,18 @@ import itertools
 import json
 import subprocess
 import sys
-from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pynvml
 import torch
-from board_meter import BoardMeter, Cost
+
+import tensorjoule as tj
 
 WIDTHS = (784, 2500, 2000, 1500, 1000, 500, 10)
 BATCH = 256
+TRIALS = 3
+COSTS = ("seconds", "joules", "net_joules")
 DEVICE = "cuda"
 
 
@@ -92,13 +94,12 @@ class GraphedEpoch:
         return float((predicted.cpu() == labels).float().mean())
 
 
-def own_epoch(program: Path, data: Path, seconds: float) -> tuple[Cost, float]:
-    """The cost, and the test accuracy afterwards."""
+def own_epoch(program: Path, data: Path, seconds: float) -> dict[str, Any]:
     options = ["--precision", "fp16", "--batch", str(BATCH), "--epochs", "1", "--no-int8", "--json"]
-    protocol = ["--trials", "3", "--seconds", str(seconds / 3)]
+    protocol = ["--trials", str(TRIALS), "--seconds", str(seconds)]
     command = [str(program.absolute()), "train", "--data", str(data), *options, *protocol]
     [row] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["rows"]
-    return Cost(row["seconds"], row["joules"], row["net_joules"]), row["test_accuracy"]
+    return {**row, "label": "tensorjoule", "data": data.name}
 
 
 def main() -> int:
@@ -106,10 +107,11 @@ def main() -> int:
     parser.add_argument("--data", type=Path, required=True, help="MNIST's folder")
     built = Path(__file__).resolve().parents[1] / "build" / "tensorjoule"
     parser.add_argument("--program", type=Path, default=built, help="default: build/tensorjoule")
-    parser.add_argument("--seconds", type=float, default=3.3, help="measured, for each side")
+    parser.add_argument("--seconds", type=float, default=1.1, help="of each of three trials")
+    parser.add_argument("--save", metavar="FILE", help="the record")
     arguments = parser.parse_args()
-    if not 1 <= arguments.seconds <= 600:
-        parser.error("--seconds must be from 1 to 600")
+    if not 0.5 <= arguments.seconds <= 600:
+        parser.error("--seconds must be from 0.5 to 600")
     try:
         train, test = (
             [read_idx(arguments.data, f"{split}-{part}") for part in ("images", "labels")]
@@ -120,25 +122,26 @@ def main() -> int:
 
     try:
         # Ours goes first, since its meter distrusts a board on which PyTorch holds a context.
-        ours, our_accuracy = own_epoch(arguments.program, arguments.data, arguments.seconds)
-        meter = BoardMeter()
-    except (OSError, subprocess.CalledProcessError, pynvml.NVMLError) as error:
+        ours = own_epoch(arguments.program, arguments.data, arguments.seconds)
+    except (OSError, subprocess.CalledProcessError) as error:
         print(f"cannot measure: {error}", file=sys.stderr)
         return 3
     torch.manual_seed(1)
     epoch = GraphedEpoch(*train)
-    theirs = meter.measure(epoch, arguments.seconds)
+    stream = torch.cuda.current_stream()
+    cost = tj.measure(
+        epoch, label="PyTorch", trials=TRIALS, seconds=arguments.seconds, stream=stream
+    )
+    theirs = {**cost.row, "test_accuracy": epoch.accuracy(*test)}
+    if arguments.save:
+        tj.Comparison({**cost.record, "rows": [ours, theirs]}).save(arguments.save)
 
     print(f"Measured: an FP16 epoch at batch {BATCH} on the {torch.cuda.get_device_name()}")
     print(f"{'':24} {'ms':>8} {'gross J':>8} {'net J':>8} {'accuracy':>9}")
-    for name, cost, accuracy in (
-        ("tensorjoule", ours, our_accuracy),
-        (f"PyTorch {torch.__version__}", theirs, epoch.accuracy(*test)),
-    ):
-        figures = f"{cost.seconds * 1e3:8.1f} {cost.joules:8.2f} {cost.net_joules:8.2f}"
-        print(f"{name:24} {figures} {accuracy:9.2%}")
-    ratios = (a / b for a, b in zip(astuple(ours), astuple(theirs), strict=True))
-    print(f"{'ratio':24}", *(f"{ratio:8.3f}" for ratio in ratios))
+    for row in (ours, theirs):
+        figures = f"{row['seconds'] * 1e3:8.1f} {row['joules']:8.2f} {row['net_joules']:8.2f}"
+        print(f"{row['label']:24} {figures} {row['test_accuracy']:9.2%}")
+    print(f"{'ratio':24}", *(f"{ours[key] / theirs[key]:8.3f}" for key in COSTS))
     return 0
 
 

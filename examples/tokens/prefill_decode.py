@@ -1,6 +1,6 @@
 """Joules per token of a language model, with prefill apart from decode.
 
-    python prefill_decode.py [--model NAME] [--batch N] [--prompt N] [--generate N]
+    python prefill_decode.py [--model NAME] [--batch N] [--prompt N] [--generate N] [--save FILE]
 
 Prefill reads the whole prompt in one pass, so each weight that is fetched serves many tokens.
 Decode fetches every weight for each new token. One figure for both would describe neither.
@@ -52,11 +52,15 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--prompt", type=int, default=2048)
     parser.add_argument("--generate", type=int, default=16)
+    parser.add_argument("--save", metavar="FILE", help="the record")
     given = parser.parse_args()
     with torch.device("cuda"):
         model = load_model(given.model).cuda().eval()
-    for cost in token_costs(model, given.batch, given.prompt, given.generate):
+    costs = token_costs(model, given.batch, given.prompt, given.generate)
+    for cost in costs:
         print(f"{cost}\n{cost.label}: {1000 * cost.per('tokens'):.3g} mJ a token\n")
+    if given.save:
+        tj.Comparison({**costs[0].record, "rows": [cost.row for cost in costs]}).save(given.save)
 
 
 if __name__ == "__main__":
