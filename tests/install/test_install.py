@@ -94,6 +94,7 @@ def test_make_wheel_serves_other_machines_and_pythons(borrowed_build, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         assert {"_native.abi3.so", "_native.pyi", "py.typed"} <= {Path(n).name for n in names}
+        assert any(name.endswith(".dist-info/licenses/NOTICES") for name in names)
         assert [name for name in names if f"{ROOT}/.tools".encode() in archive.read(name)] == []
     expect_the_program_and_the_package(wheel)
 
