@@ -8,6 +8,7 @@ from pathlib import Path
 from . import (  # noqa: F401 - they register their figures
     ROOT,
     conv,
+    host,
     instructions,
     profiles,
     readme,

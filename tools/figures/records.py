@@ -53,14 +53,15 @@ class Record:
         return row
 
     def conditions(self) -> str:
-        """The card, protocol and commit."""
+        """The card and protocol, or else the processor, and the commit."""
         environment = self.json["environment"]
         commit = f"commit {environment['commit'][:7]}"
         if environment["commit"].endswith("-dirty"):
             commit += " with local edits"
         protocol = next((row["protocol"] for row in self.json["rows"] if "protocol" in row), None)
         if protocol is None:
-            return commit
+            machine = "cpu" in environment and environment.get("gpu", environment["cpu"])
+            return f"{machine.removeprefix('NVIDIA ')}, {commit}" if machine else commit
         name = environment.get("protocol", protocol["name"])
         method = f"`{name}` protocol"
         if name == "custom":
