@@ -49,8 +49,8 @@ TEST(Explain, PredictsForTheCardAndLimitOfAProbeRecord) {
   const Json row = explain_8192({.probe = h200_probe()});
   EXPECT_EQ(row["evidence"], "modelled");
   EXPECT_EQ(row["gpu"], "h200");
-  EXPECT_EQ(row["tiles"], 2048);
-  EXPECT_EQ(row["waves"], 16);
+  EXPECT_EQ(row["tiles"], 41 * 32);  // Of 200 rows and 256 columns.
+  EXPECT_EQ(row["waves"], 10);       // On 132 SMs.
   const double seconds = row["seconds"];
   double sum = 0;
   for (const char* part : {"arithmetic", "shared", "l2", "hbm", "idle"}) {
