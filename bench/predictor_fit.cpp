@@ -80,6 +80,8 @@ void add_gemms(const Record& measured, Evidence& evidence) {
         std::ranges::any_of(kNotModelled, [&](const char* key) { return row.contains(key); })) {
       continue;
     }
+    // Its cost depends on its data, so nothing predicts it.
+    if (row.value("format", "") == "fp64-split") continue;
     evidence.gemms.push_back({measured_plan(row, evidence.card),
                               {row.at(kCosts[0]), row.at(kCosts[1]), row.at(kCosts[2]),
                                row.at("telemetry").at("sm_clock_mhz")}});
