@@ -52,7 +52,7 @@ def faults(browser, path, width, scheme="light", screenshot=None):
     page.on("console", lambda message: found.append(f"says {message.text}"))
     page.goto(path.as_uri())
     if screenshot:
-        page.screenshot(path=SCREENSHOTS / f"{screenshot}.png", full_page=path.suffix == ".html")
+        page.screenshot(path=SCREENSHOTS / f"{screenshot}.png")
     found += page.evaluate(FIND_OVERFLOW)
     page.close()
     return found
