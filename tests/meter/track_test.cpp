@@ -25,8 +25,14 @@ class SimulatedTimeline final : public Timeline {
  public:
   explicit SimulatedTimeline(Simulation& simulation) : simulation_(simulation) {}
 
+  Activity activity(Stream /*stream*/) override {
+    if (capturing) return Activity::captured;
+    const bool busy = simulation_.board->queue_end() > simulation_.clock.now();
+    return busy ? Activity::busy : Activity::idle;
+  }
+
   Mark mark(Stream /*stream*/) override {
-    if (capturing) return nullptr;
+    ++marks_made;
     auto reached = std::make_unique<double>(simulation_.board->queue_end());
     return marks_.emplace(reached.get(), std::move(reached)).first->first;
   }
@@ -35,10 +41,12 @@ class SimulatedTimeline final : public Timeline {
     const double seconds = *marks_.at(mark);
     if (simulation_.clock.now() < seconds) return std::nullopt;
     marks_.erase(mark);
-    return 1.00005 * seconds - 777;
+    return pace * seconds - 777;
   }
 
   bool capturing = false;
+  double pace = 1.00005;
+  int marks_made = 0;
 
  private:
   Simulation& simulation_;
@@ -132,6 +140,31 @@ TEST(Track, SpansArePlacedWhereTheGpuRanThemAndNest) {
   }
 }
 
+TEST(Track, StepsThatAreWaitedForSeldomMarkTheStream) {
+  TrackedRun run;
+  for (int step = 0; step < 3000; ++step) {
+    const Span open = run.tracker.span("step");
+    run.launch(kHot, 1, "step");
+    run.rest(0);
+  }
+  run.checked("step", 0.015);
+  EXPECT_LT(run.timeline->marks_made, 200);
+}
+
+// Such a span starts by the host's clock and ends by the device's.
+TEST(Track, SpansFromAnIdleStreamKeepTheirLengthsWhileTheClocksDrift) {
+  for (const double pace : {0.99995, 1.00005}) {
+    TrackedRun run;
+    run.timeline->pace = pace;
+    for (int step = 0; step < 2000; ++step) {
+      run.span("step", kHot);
+      run.rest(0.009);
+    }
+    run.tracker.stop();
+    EXPECT_NEAR(run.tracker.total("step").seconds / 2000, kHot.seconds, 5e-6) << pace;
+  }
+}
+
 TEST(Track, ShortSpansInAFixedMixAreOnlyModelled) {
   TrackedRun run;
   for (int step = 0; step < 2000; ++step) {
@@ -153,7 +186,7 @@ TEST(Track, ShortSpansInAChangingMixAreToldApart) {
   TrackedRun run;
   std::mt19937 random(1);
   for (int burst = 0; burst < 100; ++burst) {
-    std::bernoulli_distribution hot(std::uniform_real_distribution()(random));
+    std::bernoulli_distribution hot(std::uniform_real_distribution<>()(random));
     for (int step = 0; step < 100; ++step) {
       hot(random) ? run.span("hot", kHot) : run.span("cool", kCool);
     }
@@ -204,7 +237,7 @@ TEST(Track, IntervalsCoverWhateverTheLengthsAndTheGaps) {
     TrackedRun run({.seed = seed});
     std::mt19937 random(seed);
     const auto between = [&](double low, double high) {
-      return low * std::pow(high / low, std::uniform_real_distribution()(random));
+      return low * std::pow(high / low, std::uniform_real_distribution<>()(random));
     };
     const Kernel own{.seconds = between(0.005, 0.4), .net_watts = between(50, 550)};
     const Kernel unnamed{.seconds = between(0.005, 0.2), .net_watts = between(1, 550)};

@@ -10,18 +10,30 @@
 namespace tj::meter {
 namespace {
 
+constexpr double kPromptMarkPause = 0.02;
+constexpr double kMostDrift = 1e-4;  // of one clock against the other
+
+// It starts at once, whatever is queued already.
+bool starts_the_run(const Edge& edge) { return edge.name == kRunName && edge.opens; }
 bool ends_the_run(const Edge& edge) { return edge.name == kRunName && !edge.opens; }
 
 }  // namespace
 
+/// A mark on an idle stream would hold up the work that follows, and the host's clock can place
+/// such an edge. Only a few are marked all the same, to keep the two clocks aligned.
 bool EdgeQueue::push(Edge edge, Stream stream) {
-  edge.seconds = clock_.now();
-  // The run starts now, whatever is queued already.
-  const bool marked = timeline_ != nullptr && !(edge.name == kRunName && edge.opens);
-  const Timeline::Mark mark = marked ? timeline_->mark(stream) : nullptr;
-  if (marked && mark == nullptr && edge.opens) return false;
+  using enum Timeline::Activity;
+  const double now = edge.seconds = clock_.now();
+  Waiting arrival{std::move(edge)};
+  if (timeline_ != nullptr && !starts_the_run(arrival.edge)) {
+    const Timeline::Activity activity = timeline_->activity(stream);
+    if (activity == captured && arrival.edge.opens) return false;
+    arrival.prompt = activity == idle && now >= prompt_mark_due_;
+    if (arrival.prompt) prompt_mark_due_ = now + kPromptMarkPause;
+    if (arrival.prompt || activity == busy) arrival.mark = timeline_->mark(stream);
+  }
   const std::lock_guard lock(mutex_);
-  arrivals_.push_back({std::move(edge), mark});
+  arrivals_.push_back(std::move(arrival));
   return true;
 }
 
@@ -60,6 +72,11 @@ void EdgeQueue::align_clocks(const std::vector<Waiting>& reached) {
     if (!each.device_seconds) continue;
     least = std::max(least, each.edge.seconds - *each.device_seconds);
     most = std::min(most, now - *each.device_seconds);
+    if (each.prompt) {
+      // Its lower bound is tight, so the offset may sink to it, but no faster than clocks drift.
+      if (offset_) *offset_ -= kMostDrift * (now - last_prompt_);
+      last_prompt_ = now;
+    }
   }
   if (most < HUGE_VAL) offset_ = std::min(std::max(offset_.value_or(least), least), most);
 }

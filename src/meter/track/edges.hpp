@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -43,6 +45,7 @@ class EdgeQueue {
   struct Waiting {
     Edge edge;
     Timeline::Mark mark = nullptr;
+    bool prompt = false;  ///< the stream was idle, so the mark is reached at once
     std::optional<double> device_seconds;
   };
 
@@ -52,12 +55,14 @@ class EdgeQueue {
   Clock& clock_;
   Timeline* timeline_;
 
+  std::atomic<double> prompt_mark_due_ = -HUGE_VAL;
   std::mutex mutex_;
   std::vector<Waiting> arrivals_;
 
   // The taking thread's own.
   std::vector<Waiting> waiting_;
   std::optional<double> offset_;  // of the host's clock from the device's
+  double last_prompt_ = 0;
   double latest_ = 0;
 };
 

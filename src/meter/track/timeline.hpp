@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -11,10 +12,14 @@ namespace tj::meter {
 class Timeline {
  public:
   using Mark = void*;
+  enum class Activity : std::uint8_t { idle, busy, captured };
 
   virtual ~Timeline() = default;
 
-  /// Null while the stream is being captured. Any thread may call it.
+  /// Any thread may call this, and `mark`.
+  virtual Activity activity(Stream stream) = 0;
+
+  /// The stream must not be being captured.
   virtual Mark mark(Stream stream) = 0;
 
   /// When the device reached the mark, in seconds on a clock of its own. A mark that has given its

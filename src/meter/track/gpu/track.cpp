@@ -38,16 +38,18 @@ class CudaTimeline final : public meter::Timeline {
     for (cudaEvent_t event : all_) cudaEventDestroy(event);
   }
 
+  Activity activity(Stream stream) override {
+    const std::optional<DeviceScope> scope = enter_device();
+    if (is_being_captured(stream)) return Activity::captured;
+    const BesideCaptures harmless;
+    const cudaError_t status = cudaStreamQuery(stream);
+    if (status == cudaErrorNotReady) return Activity::busy;
+    gpu::check(status, "marking a span");
+    return Activity::idle;
+  }
+
   Mark mark(Stream stream) override {
-    int current = 0;
-    gpu::check(cudaGetDevice(&current), "asking for the current device");
-    std::optional<DeviceScope> scope;
-    if (current != device_) {
-      // Other threads start on device 0, whatever they go on to use.
-      if (std::this_thread::get_id() == starter_) other_device_ = current;
-      scope.emplace(device_);
-    }
-    if (is_being_captured(stream)) return nullptr;
+    const std::optional<DeviceScope> scope = enter_device();
     cudaEvent_t event = spare_event();
     gpu::check(cudaEventRecord(event, stream), "marking a span");
     return event;
@@ -90,6 +92,15 @@ class CudaTimeline final : public meter::Timeline {
   }
 
  private:
+  std::optional<DeviceScope> enter_device() {
+    int current = 0;
+    gpu::check(cudaGetDevice(&current), "asking for the current device");
+    if (current == device_) return std::nullopt;
+    // Other threads start on device 0, whatever they go on to use.
+    if (std::this_thread::get_id() == starter_) other_device_ = current;
+    return std::optional<DeviceScope>(std::in_place, device_);
+  }
+
   static bool is_being_captured(Stream stream) {
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
