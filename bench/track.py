@@ -72,6 +72,10 @@ def spanned(run: tj.Run, step: Step, name: str = "step") -> Step:
     return spanned_step
 
 
+def then(first: Step, second: Step) -> Step:
+    return lambda: (first(), second())
+
+
 def span_cost(_: argparse.Namespace) -> Iterator[Row]:
     with tj.track() as run:
         empty = spanned(run, lambda: None)
@@ -84,26 +88,29 @@ def span_cost(_: argparse.Namespace) -> Iterator[Row]:
 
 
 def slowdown(options: argparse.Namespace) -> Iterator[Row]:
-    busy = repeated(copies())
+    busy, wait = repeated(copies()), torch.cuda.synchronize
+    # Each makes a step of the work, given what puts a span around some of it.
+    loops: dict[str, Callable[[Callable[[Step], Step]], Step]] = {
+        "queued ahead": lambda span: span(busy),
+        "waited for in the span": lambda span: span(then(busy, wait)),
+        "waited for after the span": lambda span: then(span(busy), wait),
+    }
 
-    def waited_for() -> None:
-        busy()
-        torch.cuda.synchronize()
+    def untracked() -> list[float]:
+        return [seconds_of(loop(lambda step: step), options.steps) for loop in loops.values()]
 
-    def untracked(step: Step) -> float:
-        return seconds_of(step, options.steps)
-
-    def tracked(step: Step) -> float:
+    def tracked() -> list[float]:
         # With idle power given, the tracker does not stay on to look for it.
         with tj.track(idle_watts=100) as run:
-            seconds = seconds_of(spanned(run, step), options.steps)
+            steps = [loop(lambda step: spanned(run, step)) for loop in loops.values()]
+            seconds = [seconds_of(step, options.steps) for step in steps]
         run.total()
         return seconds
 
-    for name, step in {"queued ahead": busy, "each waited for": waited_for}.items():
-        times = [untracked(step)]
-        for _ in range(options.rounds):
-            times += [tracked(step), untracked(step)]
+    rounds = [untracked()]
+    for _ in range(options.rounds):
+        rounds += [tracked(), untracked()]
+    for name, times in zip(loops, zip(*rounds, strict=True), strict=True):
         slower = [2 * times[i] / (times[i - 1] + times[i + 1]) - 1 for i in range(1, len(times), 2)]
         print(
             f"{1e3 * times[0]:.2f} ms steps, {name}: {statistics.median(slower):+.2%} "

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from . import _native
@@ -158,44 +158,24 @@ def _span_name(name: object) -> str:
     return _native.WHOLE_RUN if name is None else label_text(name)
 
 
-def _plain_counts(counts: dict[str, Any]) -> dict[str, float]:
+def _plain_counts(counts: Mapping[str, object]) -> dict[str, float]:
     for name, count in counts.items():
-        if type(count) is not float and not (type(count) is int and count.bit_length() < 64):
-            if getattr(count, "is_cuda", False) or hasattr(count, "__cuda_array_interface__"):
-                raise wrong_type(
-                    type(count), name, "a number on the host, or reading it would wait for the GPU"
-                )
-            counts[name] = real(count, name)
-    return counts if all(map(str.isascii, counts)) else {label_text(k): counts[k] for k in counts}
+        if getattr(count, "is_cuda", False) or hasattr(count, "__cuda_array_interface__"):
+            raise wrong_type(
+                type(count), name, "a number on the host, or reading it would wait for the GPU"
+            )
+    return {label_text(name): real(count, name) for name, count in counts.items()}
 
 
-class Span:
+class Span(_native.Span):
     """The context manager that `Run.span` gives."""
 
-    __slots__ = ("_counts", "_name", "_open", "_run", "_stream")
-
-    def __init__(self, run: Run, name: str, counts: dict[str, float], stream: int | None) -> None:
-        self._run, self._name, self._counts, self._stream = run, name, counts, stream
-        self._open: _native.Span | None = None
-
-    def __enter__(self) -> Span:
-        if self._open is not None:
-            raise BadInputError("this span is open already; ask the run for another")
-        stream = self._run._current_stream() if self._stream is None else self._stream
-        self._open = self._run._tracker.span(self._name, self._counts, stream)
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        span, self._open = self._open, None
-        if span is not None:
-            span.end(kind is None or kind is GeneratorExit)
+    __slots__ = ()
 
     def add(self, /, **counts: float) -> None:
         """Counts what is known only once the work is under way, such as the tokens generated."""
-        if self._open is None:
-            raise BadInputError("a span takes more counts only inside its `with` block")
         for name, count in _plain_counts(counts).items():
-            self._open.add(name, count)
+            self._add(name, count)
 
 
 class Run(Totals):
@@ -219,12 +199,15 @@ class Run(Totals):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def span(self, name: object, /, *, stream: object = None, **counts: float) -> Span:
+    def span(self, name: Any, /, *, stream: object = None, **counts: float) -> Span:
         """Marks a `with` block on the current stream, or on `stream`, and counts what it does."""
-        if stream is not None and self._device is None:
-            raise BadInputError("with gpu=, CUDA is left alone; leave stream= out")
-        handle = None if stream is None else stream_handle(stream)
-        return Span(self, _span_name(name), _plain_counts(counts), handle)
+        find_stream = self._current_stream if stream is None else self._finder_of(stream)
+        try:
+            # It takes only text and Python's own numbers, which spares most steps the checks.
+            return Span(self._tracker, name, counts, find_stream)
+        except TypeError:
+            pass
+        return Span(self._tracker, _span_name(name), _plain_counts(counts), find_stream)
 
     def stop(self) -> None:
         """Ends the run once the GPU gets this far, without waiting for that."""
@@ -285,6 +268,12 @@ class Run(Totals):
         if self._device is None or (torch and torch.cuda.is_initialized()):
             return False
         return "jax" in sys.modules or "tensorflow" in sys.modules
+
+    def _finder_of(self, stream: object) -> Callable[[], int]:
+        if self._device is None:
+            raise BadInputError("with gpu=, CUDA is left alone; leave stream= out")
+        handle = stream_handle(stream)
+        return lambda: handle
 
     def _current_stream(self) -> int:
         if self._device is None:

@@ -54,7 +54,7 @@ class Training:
     def pause(self) -> None:
         span, self._span = self._span, None
         if span is not None:
-            span.__exit__(None)
+            span.__exit__(None, None, None)
 
     def stop(self) -> None:
         self.pause()
