@@ -2,7 +2,8 @@
 """Parses each C++ file and each public header by itself, to catch a missing include.
 
 In the unity build a file can lean on what its neighbours include. A file that has passed is parsed
-again only when it or a header of its changes.
+again only when it or a header of its changes. CI builds the tests that need no GPU with Clang
+alone, so those are parsed by the system's compiler, which `make test` uses.
 """
 
 import functools
@@ -15,33 +16,38 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from check_layers import ROOT
-from units import Check, argument_parser, files_by_group, flags_by_group
+from units import Check, argument_parser, files_by_group, flags_by_group, needs_cuda
 
-COMPILER = shutil.which("clang++-22") or "clang++"
+CLANG = shutil.which("clang++-22") or "clang++"
 # These take most of the time. A file gets those that it includes anyway, precompiled.
 HEAVY = ("CLI/CLI.hpp", "gmock/gmock.h", "gtest/gtest.h", "nlohmann/json.hpp")
 PRECOMPILING = threading.Lock()
 
 
 @functools.cache
-def precompiled(headers: tuple[str, ...], flags: tuple[str, ...], scratch: str) -> str:
+def precompiled(
+    compiler: str, headers: tuple[str, ...], flags: tuple[str, ...], scratch: str
+) -> str:
+    """A header that both compilers find precompiled when it is given to -include."""
     source = Path(tempfile.mkdtemp(dir=scratch), "libraries.hpp")
     source.write_text("".join(f"#include <{header}>\n" for header in headers))
-    command = [COMPILER, "-w", "-fpch-instantiate-templates", *flags, "-xc++-header", str(source)]
-    subprocess.run([*command, "-o", f"{source}.pch"], check=True)
-    return f"{source}.pch"
+    eagerly = ["-fpch-instantiate-templates"] if compiler == CLANG else []
+    command = [compiler, "-w", *eagerly, *flags, "-xc++-header", str(source)]
+    subprocess.run([*command, "-o", f"{source}.gch"], check=True)
+    return str(source)
 
 
 def compiles(file: Path, flags: list[str], scratch: str) -> bool:
     # With FMT_HEADER_ONLY every file would see all of fmt, and none would need to include it.
     flags = [flag for flag in flags if not flag.startswith("-DFMT_HEADER_ONLY")]
-    check = Check([COMPILER, "-fsyntax-only", "-w", *flags, "-xc++"], [file])
+    compiler = "c++" if ROOT / "tests" in file.parents and not needs_cuda(file) else CLANG
+    check = Check([compiler, "-fsyntax-only", "-w", *flags, "-xc++"], [file])
     if check.has_passed():
         return True
     headers = tuple(header for header in HEAVY if check.includes(header))
     libraries = tuple(flag for flag in flags if flag.startswith(("-isystem", "-std")))
     with PRECOMPILING:
-        head = ["-include-pch", precompiled(headers, libraries, scratch)] if headers else []
+        head = ["-include", precompiled(compiler, headers, libraries, scratch)] if headers else []
     return check.run([*check.command, *head, str(file)])
 
 
