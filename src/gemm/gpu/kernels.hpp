@@ -127,11 +127,12 @@ struct WgmmaParams {
   bool a_transposed = false;
   bool b_transposed = false;
   plan::ResultPath path = plan::ResultPath::boxes;
-  bool streaming = false;    ///< C would not stay in L2, and should not push the operands out
-  bool plain = false;        ///< scale_and_bias and add_and_activate have nothing to do
-  bool one_wave = false;     ///< no block has a second job
-  bool early_b = false;      ///< no kernel that is still running writes B
-  bool admits_late = false;  ///< the next kernel may start only after this one's last load
+  bool streaming = false;       ///< C would not stay in L2, and should not push the operands out
+  bool plain = false;           ///< scale_and_bias and add_and_activate have nothing to do
+  bool one_wave = false;        ///< no block has a second job
+  bool early_b = false;         ///< no kernel that is still running writes B
+  bool admits_late = false;     ///< the next kernel may start only after this one's last load
+  bool scales_in_runs = false;  ///< a tile's scales of A lie side by side, in whole 16-byte pieces
   EpilogueParams epilogue;
   Slabs slabs;
   ScaleGrid a_scales;

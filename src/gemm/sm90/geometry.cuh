@@ -44,7 +44,6 @@ struct Geometry {
 
   static constexpr int kConsumers = (kSwapped ? kN : kM) / kWarpgroupRows;
   static constexpr int kConsumerWarps = kConsumers * 4;
-  static constexpr int kScaleWarps = kBlockScales ? 1 : 0;
   static constexpr int kBlocksPerSm = kMath.shares_sm(kTile) ? 2 : 1;
   static constexpr int kThreads =
       kConsumers * kWarpgroupThreads + (kBlocksPerSm == 1 ? kWarpgroupThreads : 64);

@@ -5,6 +5,7 @@
 // wgmma. Measured in bytes of K, this loop is the same for every format. What varies is named by
 // the configuration.
 
+#include "gemm/sm90/block_scales.cuh"
 #include "gemm/sm90/loaders.cuh"
 #include "gemm/sm90/matrix_multiplier.cuh"
 #include "gemm/sm90/swapped_writer.cuh"
@@ -26,6 +27,23 @@ struct WgmmaConfig {
                                         MatrixMultiplier<Sizes, Writer>>;
 };
 
+/// Waits for the stage and gives it any block scales. Returns the bytes that they still owe it.
+template <class Sizes>
+__device__ __forceinline__ int take_stage(const WgmmaParams& params, const LoadJob& job, int block,
+                                          Ring<Sizes>& ring, RingCursor<Sizes::kStages> cursor) {
+  ptx::Barrier& emptied = ring.emptied[cursor.stage];
+  if constexpr (Sizes::kBlockScales) {
+    // Groups always gather, and saying so here spares their scheduler the registers.
+    if (!job.grouped && !gathers_scales<Sizes>(params)) {
+      const float2 of_b = load_column_scales(params.b_scales, job, block);  // under the wait
+      emptied.wait(cursor.parity ^ 1);
+      return copy_block_scales(params.a_scales, of_b, job, block, ring, cursor.stage);
+    }
+  }
+  emptied.wait(cursor.parity ^ 1);
+  return 0;
+}
+
 /// One thread runs the scheduler and the loader.
 template <class Config, class Sizes = typename Config::Sizes>
 __device__ __forceinline__ void produce(const typename Config::Params& params, Ring<Sizes>& ring) {
@@ -39,7 +57,9 @@ __device__ __forceinline__ void produce(const typename Config::Params& params, R
     }
   };
   const auto open_stage = [&](int stage, int bytes) {
-    if constexpr (Sizes::kBlockScales) ring.scales[stage].opened.arrive();
+    if constexpr (Sizes::kBlockScales) {
+      if (gathers_scales<Sizes>(params)) ring.scales[stage].opened.arrive();
+    }
     ring.filled[stage].arrive_expecting(bytes);
   };
 
@@ -70,8 +90,8 @@ __device__ __forceinline__ void produce(const typename Config::Params& params, R
 #pragma unroll 1
     for (; block != end; block += job.direction, cursor.advance()) {
       ptx::Barrier& filled = ring.filled[cursor.stage];
-      ring.emptied[cursor.stage].wait(cursor.parity ^ 1);
-      open_stage(cursor.stage, params.stage_bytes);
+      const int scale_bytes = take_stage(params, job, block, ring, cursor);
+      open_stage(cursor.stage, params.stage_bytes + scale_bytes);
       loader.load_a(ring.stages[cursor.stage].a, block, filled);
       loader.load_b(ring.stages[cursor.stage].b, block, filled);
     }
@@ -125,7 +145,7 @@ __global__ void __launch_bounds__(Sizes::kThreads, Sizes::kBlocksPerSm)
   const int helper = warp() - Sizes::kConsumerWarps;  // negative in the consumers
 
   if (threadIdx.x < Sizes::kStages) {
-    ring.filled[threadIdx.x].init(1 + 32 * Sizes::kScaleWarps);
+    ring.filled[threadIdx.x].init(gathers_scales<Sizes>(params) ? 1 + 32 : 1);
     ring.emptied[threadIdx.x].init(Sizes::kConsumerWarps * params.cluster.loaders());
     if constexpr (Sizes::kBlockScales) ring.scales[threadIdx.x].opened.init(1);
   }
@@ -145,7 +165,7 @@ __global__ void __launch_bounds__(Sizes::kThreads, Sizes::kBlocksPerSm)
     }
     if (helper == 0 && ptx::elect_one()) produce<Config>(params, ring);
     if constexpr (Sizes::kBlockScales) {
-      if (helper == 1) load_block_scales(params, ring);
+      if (helper == 1 && gathers_scales<Sizes>(params)) gather_block_scales(params, ring);
     }
   } else {
     if constexpr (Sizes::kDealsRegisters) {

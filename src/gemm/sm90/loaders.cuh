@@ -3,7 +3,6 @@
 // A loader is made for each job. Its load_a and load_b start the copies of one block of K.
 
 #include "gemm/sm90/schedulers.cuh"
-#include "gpu/ptx/async_copy.cuh"
 #include "gpu/ptx/tma.cuh"
 
 namespace tj::gemm {
@@ -115,46 +114,5 @@ class SlabLoader {
   const std::byte* run_;
   int slab_bytes_;
 };
-
-/// A spare warp follows the producer and gathers the block scales, which may have any strides. Its
-/// copies arrive at the stage's barrier by themselves, so it never waits for memory.
-template <class Sizes>
-__device__ __forceinline__ void load_block_scales(const WgmmaParams& params, Ring<Sizes>& ring) {
-  using Scales = typename Ring<Sizes>::Scales;
-  constexpr int kRows = ceil_div(Sizes::kM, 32);
-  const ScaleGrid& of_a = params.a_scales;
-  const ScaleGrid& of_b = params.b_scales;
-  ptx::await_previous_kernel<false>();
-  RingCursor<Sizes::kStages> cursor;
-  while (true) {
-    const Scales& first = ring.scales[cursor.stage];
-    ring.scales[cursor.stage].opened.wait(cursor.parity);
-    const TileJob job = ring.jobs[cursor.stage].agreed();
-    if (job.blocks == 0) return ring.filled[cursor.stage].arrive_after_copies();
-    const int direction = first.direction;
-    const float* rows[kRows];
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      rows[r] = of_a.at(job.matrix.c, job.row + 32 * r + lane(), first.first_block);
-    }
-    const float* column = of_b.at(
-        job.matrix.b, (job.column + lane() % 4 * Scales::kRunColumns) / 128, first.first_block);
-#pragma unroll 1
-    for (int left = job.blocks; left > 0; --left, cursor.advance()) {
-      Scales& scales = ring.scales[cursor.stage];
-      scales.opened.wait(cursor.parity);
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        if (Sizes::kM >= 32 || lane() < Sizes::kM) {
-          ptx::copy_word_async(scales.rows + 32 * r + Scales::place_of(lane()), rows[r]);
-        }
-        rows[r] += direction * of_a.block_step;
-      }
-      if (lane() < 4) ptx::copy_word_async(scales.columns + lane(), column);
-      column += direction * of_b.block_step;
-      ring.filled[cursor.stage].arrive_after_copies();
-    }
-  }
-}
 
 }  // namespace tj::gemm

@@ -38,7 +38,7 @@ class MatrixMultiplier {
       : params_(params),
         reader_(reader),
         writer_(writer),
-        row_pair_(warp() * 8 + lane() / 4),
+        upper_row_(warp() * 16 + lane() / 4),
         rows_(descriptor_of(!Sizes::kSwapped) + warpgroup() * kWarpgroupRows * plan::kBlockBytes),
         columns_(descriptor_of(Sizes::kSwapped)) {}
 
@@ -164,7 +164,7 @@ class MatrixMultiplier {
       };
     } else {
       constexpr int kRunSums = Ring<Sizes>::Scales::kRunColumns / 2;
-      return [=, of_a = reinterpret_cast<const float2*>(scales.rows)[row_pair_],
+      return [=, of_a = float2{scales.rows[upper_row_], scales.rows[upper_row_ + 8]},
               of_b = *reinterpret_cast<const float4*>(scales.columns)](Sums& sums, int i,
                                                                        std::uint32_t part) {
         const float columns[] = {of_b.x, of_b.y, of_b.z, of_b.w};
@@ -176,7 +176,7 @@ class MatrixMultiplier {
   const WgmmaParams& params_;
   RingReader<Sizes>& reader_;
   Writer& writer_;
-  int row_pair_;  ///< the thread's, in a tile that is not swapped
+  int upper_row_;  ///< of the thread's two, in a tile that is not swapped
   ptx::MatrixDescriptor rows_;
   ptx::MatrixDescriptor columns_;
 };

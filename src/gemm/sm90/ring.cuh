@@ -37,13 +37,9 @@ struct Ring {
     /// Tiles start on a multiple of 64 columns, and those of 128 or 256 on a block of B.
     static constexpr int kRunColumns = Sizes::kN % 128 == 0 ? 128 : 64;
 
-    /// Unless the tile is swapped, a thread has rows r and r + 8, and finds them side by side.
-    __device__ static int place_of(int row) {
-      return Sizes::kSwapped ? row : row / 16 * 16 + row % 8 * 2 + row / 8 % 2;
-    }
-
     float rows[Sizes::kM];
-    float columns[4];     ///< for each run
+    float columns[4];  ///< for each run
+    // For the warp that gathers them.
     ptx::Barrier opened;  ///< the producer has taken the stage
     int first_block;      ///< of the job
     int direction;

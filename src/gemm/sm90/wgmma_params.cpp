@@ -37,6 +37,11 @@ ScaleGrid scale_grid(const float* data, std::int64_t lines, std::int64_t blocks,
           .lines = static_cast<int>(lines)};
 }
 
+bool lies_in_runs(const ScaleGrid& grid) {
+  return grid.line_step == 1 && reinterpret_cast<std::uintptr_t>(grid.data) % 16 == 0 &&
+         (grid.lines | grid.block_step | grid.matrix_step) % 4 == 0;
+}
+
 void add_block_scales(WgmmaParams& params, const plan::GemmPlan& plan,
                       const GemmOperands& operands) {
   const GemmProblem& problem = plan.problem;
@@ -49,13 +54,14 @@ void add_block_scales(WgmmaParams& params, const plan::GemmPlan& plan,
     params.b_scales = scale_grid(operands.b_scale, runs, blocks,
                                  given->b.order == Order::column_major, given->b.stride, true);
   } else if (plan.a.scales) {
-    params.a_scales = scale_grid(in_workspace<float>(operands, plan.a.scales), m, blocks, false,
-                                 plan.a.scales->stride / 4, false);
+    params.a_scales = scale_grid(in_workspace<float>(operands, plan.a.scales), round_up(m, 4),
+                                 blocks, false, plan.a.scales->stride / 4, false);
     params.b_scales =
         scale_grid(scales_of_weights(plan, operands), runs, blocks, true, blocks, false);
   }
+  ScaleGrid& grid = params.a_scales;
+  params.scales_in_runs = problem.groups == 0 && lies_in_runs(grid);
   if (problem.groups > 0) {
-    ScaleGrid& grid = params.a_scales;
     grid.data = before_groups(grid.data, m, std::int64_t{grid.line_step} * 4);
     grid.matrix_step = grid.line_step;
   }

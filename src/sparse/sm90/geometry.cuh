@@ -37,7 +37,6 @@ struct Geometry {
   static constexpr int kOwnSlabs = kSlabs / kConsumers;
   static constexpr int kSums = kM / 2 * kOwnSlabs;
   static constexpr int kConsumerWarps = kConsumers * 4;
-  static constexpr int kScaleWarps = 0;
   static constexpr int kBlocksPerSm = kFewRows ? 2 : 1;
   static constexpr int kThreads = kConsumerWarps * 32 + (kFewRows ? 64 : gemm::kWarpgroupThreads);
 

@@ -151,6 +151,22 @@ TEST(GemmBlockScales, ForcedWgmmaTilings) {
   expect_right(plannable(cases_from(48, make), 0.5));
 }
 
+// The producer copies these itself, in whole 16-byte pieces.
+TEST(GemmBlockScales, ColumnMajorScalesOfWholeQuads) {
+  TJ_REQUIRE_HOPPER();
+  CaseMaker maker(Format::e4m3, 9);
+  const auto make = [&] {
+    GemmCase made = maker.wgmma(maker.with_block_scales(maker.with_planner_choices()));
+    GemmProblem& problem = made.problem;
+    return GemmCase{{.shape = {round_up(problem.shape.m, 4), problem.shape.n, problem.shape.k},
+                     .format = Format::e4m3,
+                     .block_scales = BlockScales{{Order::column_major}, problem.block_scales->b},
+                     .batch = made.options.split_k > 1 ? 1 : 2},
+                    made.options};
+  };
+  expect_right(plannable(cases_from(48, make), 0.5));
+}
+
 TEST(GemmBlockScales, ForcedSwappedTilings) {
   TJ_REQUIRE_HOPPER();
   CaseMaker maker(Format::e4m3, 8);
