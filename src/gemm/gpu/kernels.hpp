@@ -132,6 +132,7 @@ struct WgmmaParams {
   bool one_wave = false;        ///< no block has a second job
   bool early_b = false;         ///< no kernel that is still running writes B
   bool admits_late = false;     ///< the next kernel may start only after this one's last load
+  bool copies_rows = false;     ///< in place of TMA, warps store whole runs of C
   bool scales_in_runs = false;  ///< a tile's scales of A lie side by side, in whole 16-byte pieces
   EpilogueParams epilogue;
   Slabs slabs;
@@ -139,6 +140,9 @@ struct WgmmaParams {
   ScaleGrid b_scales;
   const int* group_ends = nullptr;
 };
+
+/// HBM takes C faster in runs of this many bytes than in TMA's boxes, which are half as wide.
+inline constexpr int kRunBytes = 256;
 
 /// A transposed operand is loaded in panels of this many lines, each 128 bytes wide.
 inline constexpr int kPanelLines = 64;

@@ -14,26 +14,43 @@ __device__ bool gathers_scales(const WgmmaParams& params) {
   return Sizes::kBlockScales && (Sizes::kSwapped || !params.scales_in_runs);
 }
 
-/// The scales of the two blocks of B that a tile can touch.
-__device__ inline float2 load_column_scales(const ScaleGrid& of_b, const TileJob& job, int block) {
-  const float* first = of_b.at(job.matrix.b, job.column / 128, block);
-  return {first[0], first[job.column / 128 + 1 < of_b.lines ? of_b.line_step : 0]};
-}
-
-/// Fills in a stage's scales, and returns the bytes that its barrier must expect of them.
+/// The producer's copies for one job: A's scales in bulk, and B's through registers.
 template <class Sizes>
-__device__ int copy_block_scales(const ScaleGrid& of_a, float2 of_b, const TileJob& job, int block,
-                                 Ring<Sizes>& ring, int stage) {
-  auto& scales = ring.scales[stage];
-  const bool crosses = job.column % 128 + scales.kRunColumns >= 128;
-  *reinterpret_cast<float4*>(scales.columns) = {of_b.x, crosses ? of_b.y : of_b.x, of_b.y, of_b.y};
-  // A cluster's last block may lie past A.
-  const int bytes = 4 * max(0, min(Sizes::kM, of_a.lines - job.row));
-  if (bytes > 0) {
-    ptx::load_bytes(scales.rows, of_a.at(job.matrix.c, job.row, block), bytes, ring.filled[stage]);
+class ScaleCopier {
+ public:
+  __device__ ScaleCopier(const WgmmaParams& params, const LoadJob& job)
+      : rows_(params.a_scales.at(job.matrix.c, job.row, job.first_block)),
+        row_step_(job.direction * params.a_scales.block_step),
+        row_bytes_(4 * max(0, min(Sizes::kM, params.a_scales.lines - job.row))),
+        column_(params.b_scales.at(job.matrix.b, job.column / 128, job.first_block)),
+        column_step_(job.direction * params.b_scales.block_step),
+        next_column_(job.column / 128 + 1 < params.b_scales.lines ? params.b_scales.line_step : 0),
+        starts_midway_(job.column % 128 != 0) {}
+
+  /// Waits for the stage, and returns the bytes that the scales still owe it.
+  __device__ int fill(Ring<Sizes>& ring, RingCursor<Sizes::kStages> cursor) {
+    auto& scales = ring.scales[cursor.stage];
+    const float first = column_[0];  // under the wait
+    const float second = column_[next_column_];
+    ring.emptied[cursor.stage].wait(cursor.parity ^ 1);
+    const bool crosses = scales.kRunColumns == 128 || starts_midway_;
+    *reinterpret_cast<float4*>(scales.columns) = {first, crosses ? second : first, second, second};
+    // A cluster's last block may lie past A.
+    if (row_bytes_ > 0) ptx::load_bytes(scales.rows, rows_, row_bytes_, ring.filled[cursor.stage]);
+    rows_ += row_step_;
+    column_ += column_step_;
+    return row_bytes_;
   }
-  return bytes;
-}
+
+ private:
+  const float* rows_;
+  int row_step_;
+  int row_bytes_;
+  const float* column_;
+  int column_step_;
+  int next_column_;
+  bool starts_midway_;  ///< through a block of B
+};
 
 /// A spare warp follows the producer and gathers scales that may have any strides. Its
 /// copies arrive at the stage's barrier by themselves, so it never waits for memory.

@@ -27,23 +27,6 @@ struct WgmmaConfig {
                                         MatrixMultiplier<Sizes, Writer>>;
 };
 
-/// Waits for the stage and gives it any block scales. Returns the bytes that they still owe it.
-template <class Sizes>
-__device__ __forceinline__ int take_stage(const WgmmaParams& params, const LoadJob& job, int block,
-                                          Ring<Sizes>& ring, RingCursor<Sizes::kStages> cursor) {
-  ptx::Barrier& emptied = ring.emptied[cursor.stage];
-  if constexpr (Sizes::kBlockScales) {
-    // Groups always gather, and saying so here spares their scheduler the registers.
-    if (!job.grouped && !gathers_scales<Sizes>(params)) {
-      const float2 of_b = load_column_scales(params.b_scales, job, block);  // under the wait
-      emptied.wait(cursor.parity ^ 1);
-      return copy_block_scales(params.a_scales, of_b, job, block, ring, cursor.stage);
-    }
-  }
-  emptied.wait(cursor.parity ^ 1);
-  return 0;
-}
-
 /// One thread runs the scheduler and the loader.
 template <class Config, class Sizes = typename Config::Sizes>
 __device__ __forceinline__ void produce(const typename Config::Params& params, Ring<Sizes>& ring) {
@@ -66,6 +49,10 @@ __device__ __forceinline__ void produce(const typename Config::Params& params, R
   bool first = true;
   Config::Scheduler::for_each_job(params, [&](const LoadJob& job) {
     const typename Config::Loader loader(params, job);
+    const auto load = [&](int block) {
+      loader.load_a(ring.stages[cursor.stage].a, block, ring.filled[cursor.stage]);
+      loader.load_b(ring.stages[cursor.stage].b, block, ring.filled[cursor.stage]);
+    };
     announce(job);
     int block = job.first_block;
     const int end = block + job.blocks * job.direction;
@@ -86,14 +73,23 @@ __device__ __forceinline__ void produce(const typename Config::Params& params, R
       }
       first = false;
     }
+    if constexpr (Sizes::kBlockScales) {
+      if (!gathers_scales<Sizes>(params)) {
+        ScaleCopier<Sizes> scales(params, job);
+#pragma unroll 1
+        for (; block != end; block += job.direction, cursor.advance()) {
+          const int bytes = params.stage_bytes + scales.fill(ring, cursor);
+          ring.filled[cursor.stage].arrive_expecting(bytes);
+          load(block);
+        }
+      }
+    }
     // Small tiles wait for this loop, so all that can be is worked out before it.
 #pragma unroll 1
     for (; block != end; block += job.direction, cursor.advance()) {
-      ptx::Barrier& filled = ring.filled[cursor.stage];
-      const int scale_bytes = take_stage(params, job, block, ring, cursor);
-      open_stage(cursor.stage, params.stage_bytes + scale_bytes);
-      loader.load_a(ring.stages[cursor.stage].a, block, filled);
-      loader.load_b(ring.stages[cursor.stage].b, block, filled);
+      ring.emptied[cursor.stage].wait(cursor.parity ^ 1);
+      open_stage(cursor.stage, params.stage_bytes);
+      load(block);
     }
   });
   ptx::admit_next_kernel();
@@ -163,8 +159,11 @@ __global__ void __launch_bounds__(Sizes::kThreads, Sizes::kBlocksPerSm)
     if constexpr (Sizes::kDealsRegisters) {
       ptx::shrink_warpgroup_registers<Sizes::kProducerRegisters>();
     }
-    if (helper == 0 && ptx::elect_one()) produce<Config>(params, ring);
-    if constexpr (Sizes::kBlockScales) {
+    // Nothing may follow the producer, or its loop leaves the uniform registers and takes turns
+    // from the consumers.
+    if (helper == 0) {
+      if (ptx::elect_one()) produce<Config>(params, ring);
+    } else if constexpr (Sizes::kBlockScales) {
       if (helper == 1 && gathers_scales<Sizes>(params)) gather_block_scales(params, ring);
     }
   } else {

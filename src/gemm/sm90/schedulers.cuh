@@ -13,7 +13,6 @@ struct LoadJob : TileJob {
   int a_matrix;  ///< negative where both operands are zeros
   int first_block;
   int direction;  ///< 1, or −1 to run K backwards
-  bool grouped = false;
 };
 
 template <class Sizes>
@@ -69,7 +68,6 @@ struct GroupScheduler {
         job.row += m - (end - start);
         job.matrix = {.c = end, .b = leftover ? 0 : group};
         job.a_matrix = leftover ? -1 : end;
-        job.grouped = true;
         visit(job);
       }
       item -= schedule.items();

@@ -252,6 +252,9 @@ class TileWriter {
     if (result_bits == 32 && params_.path == plan::ResultPath::lines) {
       __syncwarp();
       copy_lines();
+    } else if (params_.copies_rows) {
+      __syncwarp();
+      copy_rows(result_bits);
     } else {
       ptx::fence_shared_for_tma();
       __syncwarp();
@@ -293,6 +296,26 @@ class TileWriter {
   __device__ std::uint32_t staged_word(unsigned slot_offset, int row, int column) const {
     return *reinterpret_cast<const std::uint32_t*>(slots_ + slot_offset +
                                                    ptx::swizzled(row, column * 4));
+  }
+
+  // Each row of C gets two chunks at once, the earlier of which is still in the other slot.
+  __device__ __forceinline__ void copy_rows(int result_bits) const {
+    static_assert(kRunBytes == plan::kChunkSlotsPerWarp * plan::kBlockBytes);
+    const EpilogueParams& e = params_.epilogue;
+    const int next = column_byte_ + plan::kBlockBytes;
+    if (next % kRunBytes != 0 && next < params_.box_row_bytes) return;
+    const int byte = (column_byte_ & -kRunBytes) + lane() % 16 * 16;
+    const std::byte* slot = slots_ + (slot_offset_ ^ (byte < column_byte_ ? plan::kChunkBytes : 0));
+    const int rows = byte < params_.box_row_bytes ? e.m - row_ : 0;
+    const int bytes = result_bits / 8;
+    std::byte* c = e.c + e.offset_of(matrix_, row_ + lane() / 16) * bytes + byte;
+#pragma unroll 2
+    for (int pair = 0; pair < plan::kChunkRows / 2; ++pair, c += 2 * e.c_stride * bytes) {
+      const int row = 2 * pair + lane() / 16;
+      const auto piece =
+          *reinterpret_cast<const uint4*>(slot + ptx::swizzled(row, lane() % 8 * 16));
+      if (row < rows) __stcs(reinterpret_cast<uint4*>(c), piece);
+    }
   }
 
   // L2 is slow at parts of sectors. So each row of C gets the whole cache line that ends in this
