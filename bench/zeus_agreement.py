@@ -4,10 +4,12 @@ Needs a GPU, PyTorch and zeus 0.16. Energy is gross, since Zeus takes no idle po
 """
 
 import argparse
+import os
 import statistics
 import time
 import warnings
 
+import pynvml
 import torch
 from findings import Findings, board
 from track import Step, products, repeated, seconds_of, spanned
@@ -19,6 +21,15 @@ SHORT_SECONDS = 0.02
 LONG_STEPS = 200
 SETTLING_STEPS = 40
 WINDOWS = 50
+
+
+def show_zeus_only(uuid: str) -> None:
+    """Zeus takes CUDA's numbers for NVML's, which may be in another order, and knows no UUIDs."""
+    pynvml.nvmlInit()
+    handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+    uuids = [pynvml.nvmlDeviceGetUUID(handle) for handle in handles]
+    torch.cuda.init()  # after which CUDA no longer reads the variable
+    os.environ["CUDA_VISIBLE_DEVICES"] = str(uuids.index(uuid))
 
 
 def windowed(monitor: ZeusMonitor, step: Step) -> float:
@@ -39,10 +50,11 @@ def host_seconds(call: Step) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", metavar="FILE", help="the record")
-    findings = Findings(parser.parse_args().save, ["torch", "zeus"], **board())
+    file, place = parser.parse_args().save, board()
+    findings = Findings(file, ["torch", "zeus"], **place)
     warnings.filterwarnings("ignore", "The energy consumption .* was measured as zero")
-    gpus = [torch.cuda.current_device()]
-    zeus, guessing = (ZeusMonitor(gpus, [], approx_instant_energy=on) for on in (False, True))
+    show_zeus_only(place["gpu_uuid"])
+    zeus, guessing = (ZeusMonitor([0], [], approx_instant_energy=on) for on in (False, True))
     step = repeated(products(), SHORT_SECONDS)
 
     reference = tj.measure(step, protocol="quick", stream=torch.cuda.current_stream())
