@@ -35,8 +35,7 @@ def saving(model: torch.nn.Module, tokens: torch.Tensor, recipe: str) -> tj.Comp
         states: torch.Tensor = which(tokens, use_cache=False).last_hidden_state
         return states
 
-    # The default budget and protocol take longer, and are surer.
-    print(tj.profile(lambda: prefill(model), seconds=4), end="\n\n")
+    print(tj.profile(lambda: prefill(model)), end="\n\n")
 
     cheaper = copy.deepcopy(model)
     print(tj.torch.convert(cheaper, recipe))
@@ -44,12 +43,12 @@ def saving(model: torch.nn.Module, tokens: torch.Tensor, recipe: str) -> tj.Comp
     print(f"The output moved by {(new - old).norm() / old.norm():.1%}.\n")
 
     sides = {"bf16": lambda: prefill(model), recipe: lambda: prefill(cheaper)}
-    return tj.compare(sides, protocol="quick")
+    return tj.compare(sides, protocol="quick")  # the default takes longer, and is surer
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Profile, convert and compare a language model.")
-    parser.add_argument("--model")
+    parser.add_argument("--model", help="a name on Hugging Face, or a folder")
     parser.add_argument("--recipe", default="fp8")
     parser.add_argument("--tokens", type=int, default=4096, help="in the prompt")
     parser.add_argument("--save", metavar="FILE", help="write the comparison's record")

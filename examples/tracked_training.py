@@ -30,7 +30,7 @@ def train(model: torch.nn.Module, images: torch.Tensor, labels: torch.Tensor, st
                 step()
             # There is no figure until the counter has passed the end of a span.
             if done % LOG_EVERY == 0 and (joules := run.latest("step").per("samples")):
-                print(f"step {done}: {1000 * joules:.3g} mJ a sample")
+                print(f"step {done}: {1000 * joules:,.1f} mJ a sample")
     return run
 
 

@@ -48,7 +48,7 @@ def token_costs(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Joules per token, in prefill and in decode.")
-    parser.add_argument("--model")
+    parser.add_argument("--model", help="a name on Hugging Face, or a folder")
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--prompt", type=int, default=2048)
     parser.add_argument("--generate", type=int, default=16)
@@ -58,7 +58,7 @@ def main() -> None:
         model = load_model(given.model).cuda().eval()
     costs = token_costs(model, given.batch, given.prompt, given.generate)
     for cost in costs:
-        print(f"{cost}\n{cost.label}: {1000 * cost.per('tokens'):.3g} mJ a token\n")
+        print(f"{cost}\n{cost.label}: {1000 * cost.per('tokens'):,.2f} mJ a token\n")
     if given.save:
         tj.Comparison({**costs[0].record, "rows": [cost.row for cost in costs]}).save(given.save)
 

@@ -28,7 +28,7 @@ def test_the_loop_compares_the_model_with_a_converted_copy(load, monkeypatch, ca
         num_attention_heads=1,
     )
     model = transformers.LlamaModel(shape).bfloat16()
-    monkeypatch.setattr(tj, "profile", lambda step, seconds: step().shape)
+    monkeypatch.setattr(tj, "profile", lambda step: step().shape)
     monkeypatch.setattr(tj, "compare", functools.partial(tj.compare, **BRIEFLY))
     saving = runpy.run_path(str(EXAMPLES / "cheaper_model.py"))["saving"]
     contest = saving(model, torch.randint(8, (1, 4)), "fp8")
