@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
-from ._errors import BadInputError, BadTypeError, Error
+from ._errors import BadInputError, BadTypeError, Error, MissingFileError
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -94,6 +94,10 @@ def file_name(value: Any, name: str = "path") -> str:
         return os.fsdecode(value)
 
 
+def first_line(error: BaseException) -> str:
+    return label_text(error).strip().partition("\n")[0] or type(error).__name__
+
+
 @contextlib.contextmanager
 def reading(name: str) -> Iterator[None]:
     """Goes around another library's work on an argument, and names that in what it raises."""
@@ -101,10 +105,11 @@ def reading(name: str) -> Iterator[None]:
         yield
     except (Error, MemoryError):
         raise
+    except FileNotFoundError as error:
+        raise MissingFileError(f"cannot use {name}: {first_line(error)}") from error
     except Exception as error:
         kind = BadTypeError if isinstance(error, TypeError | AttributeError) else BadInputError
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise kind(f"cannot use {name}: {reason}") from error
+        raise kind(f"cannot use {name}: {first_line(error)}") from error
 
 
 def public(function: Callable[_P, _R]) -> Callable[_P, _R]:

@@ -14,6 +14,10 @@ class BadTypeError(BadInputError, TypeError):
     """An argument is of a type that cannot be used."""
 
 
+class MissingFileError(BadInputError, FileNotFoundError):
+    """An argument names a file that does not exist."""
+
+
 class TooLargeError(BadInputError, MemoryError):
     """The work needs more memory than the host has."""
 

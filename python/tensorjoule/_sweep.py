@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, cast
 
 from . import _native
-from ._arguments import flag, label_text, public, reading, text, warn, wrong_type
+from ._arguments import first_line, flag, label_text, public, reading, text, warn, wrong_type
 from ._errors import BadInputError, BadTypeError, Error
 from ._meter import (
     Bench,
@@ -157,8 +157,7 @@ def sweep(
             never_ran = len(failed) + 1 == len(grid_points)
             if never_ran or (isinstance(error, Error) and isinstance(error, TypeError)):
                 raise
-            reason = label_text(error).strip().partition("\n")[0]
-            failed.append((point, f"{type(error).__name__}: {reason}"))
+            failed.append((point, f"{type(error).__name__}: {first_line(error)}"))
             continue
         points.append(point)
         counts.append(counted)

@@ -205,7 +205,8 @@ def _chunks(program: Program) -> Iterator[tuple[Callable[[], bytes], str]]:
     with ExitStack() as stack:
         file: IO[str] | IO[bytes]
         if isinstance(program, os.PathLike):
-            file = stack.enter_context(Path(file_name(program, "program")).open("rb"))
+            with reading("program"):
+                file = stack.enter_context(Path(file_name(program, "program")).open("rb"))
         elif isinstance(program, str):
             if not any(mark in program for mark in ";\r\n"):
                 raise BadInputError("a str is a program's rows; for a file, pass a pathlib.Path")

@@ -76,6 +76,12 @@ def test_errors_name_their_cause(tmp_path):
         tj.grid.score(path)
     with pytest.raises(tj.BadInputError, match="pathlib"):
         tj.grid.score(str(path))
+    for read in (tj.grid.score, tj.grid.optimize):
+        with pytest.raises(tj.BadInputError, match=r"No such file.*absent\.ir") as caught:
+            read(tmp_path / "absent.ir")
+        assert isinstance(caught.value, FileNotFoundError)  # as the release raised
+        with pytest.raises(tj.BadInputError, match="directory"):
+            read(tmp_path)
     with pytest.raises(tj.BadInputError, match="not a size"):
         tj.grid.gemm(-4)
     with path.open("a") as unreadable, pytest.raises(io.UnsupportedOperation):
