@@ -11,7 +11,8 @@ from tensorjoule.torch.profiling.advice import Adviser
 from tensorjoule.torch.profiling.cache import mark_cold
 from tensorjoule.torch.profiling.calls import Call, Cost, Extent, Kernel, Operator, Product
 from tensorjoule.torch.profiling.floors import Floors, uses_tensor_cores
-from tensorjoule.torch.profiling.replay import Findings, Throttling, plan_groups
+from tensorjoule.torch.profiling.plan import gap_between_calls, groups_within, plan_groups
+from tensorjoule.torch.profiling.replay import Findings, Throttling
 from tensorjoule.torch.profiling.timing import Timeline, assign_times
 
 H100 = "NVIDIA H100 80GB HBM3"
@@ -75,6 +76,26 @@ def test_every_operator_is_in_one_group_and_the_longest_stand_alone(most):
     assert len(groups) <= most
     assert sorted(id(each) for group in groups for each in group) == sorted(map(id, operators))
     assert (groups[0] == operators[:1]) == (most > 2)
+
+
+def test_fewer_groups_are_planned_where_gaps_or_long_calls_lengthen_their_replays():
+    def operators(seconds, calls):
+        made = [call(f"aten.op{name}", seconds) for name in range(10) for _ in range(48)]
+        for each in made:
+            each.operator.calls *= calls
+        return [each.operator for each in made]
+
+    brief = operators(2e-6, calls=300)
+    assert len(groups_within(4.1, brief, gap=0)) == 8
+    # With gaps, a name's 48 operators take 0.17 s a cycle, and so need a window of a second.
+    assert len(groups_within(4.1, brief, gap=12e-6)) == 3
+    assert len(groups_within(4.1, operators(0.1, calls=1), gap=0)) == 3
+
+
+@pytest.mark.parametrize(("busy", "launches", "gap"), [(6, 9, 0), (2, 10**6, 8e-6), (2, 9, 12e-6)])
+def test_replays_have_gaps_only_where_the_step_mostly_waits(busy, launches, gap):
+    timeline = Timeline([(Kernel("k", 0, 1), None)], launches)
+    assert gap_between_calls(accounts_of([], 10, 0).whole, busy, timeline) == pytest.approx(gap)
 
 
 def test_at_the_cap_an_operator_is_charged_with_what_it_adds():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..._results import Json
 from .accounts import Accounts
-from .calls import Call, Operator
+from .calls import Call, Operator, operators_of
 from .floors import Floors, uses_tensor_cores
 from .timing import Timeline
 
@@ -64,7 +64,7 @@ class Adviser:
         self, calls: list[Call], timeline: Timeline, accounts: Accounts, floors: Floors
     ) -> None:
         self._calls = calls
-        self._operators = list(dict.fromkeys(call.operator for call in calls))
+        self._operators = operators_of(calls)
         self._products = [each for each in self._operators if each.product is not None]
         self._timeline = timeline
         self._accounts = accounts

@@ -102,3 +102,7 @@ class Call:
     @property
     def cold_size(self) -> int:
         return sum(each.size for each in self.reads + self.writes if each.address in self.cold)
+
+
+def operators_of(calls: list[Call]) -> list[Operator]:
+    return list(dict.fromkeys(call.operator for call in calls))

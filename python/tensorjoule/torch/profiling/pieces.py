@@ -88,10 +88,21 @@ class _Rotation:
             block.copy_(original)
 
 
+def _planned(operator: Operator, seconds: float) -> tuple[int, float]:
+    """How many calls make about `seconds` of work, and how long each took in the trace."""
+    traced = max(operator.seconds / operator.count, 1e-7)
+    return min(max(round(seconds / traced), 1), _MOST_CALLS), traced
+
+
+def expected_seconds(operator: Operator, seconds: float, gap: float) -> float:
+    """Of a launch of the piece that `prepare` would make."""
+    count, traced = _planned(operator, seconds)
+    return count * (traced + gap)
+
+
 def prepare(operator: Operator, seconds: float, device: Device, gap: float = 0) -> Piece:
     """Makes a piece with about `seconds` of work, and times it. A `gap` follows each call."""
-    traced = max(operator.seconds / operator.count, 1e-7)
-    wanted = min(max(round(seconds / traced), 1), _MOST_CALLS)
+    wanted, traced = _planned(operator, seconds)
     rotation = _Rotation(operator, wanted, device.l2_bytes)
     graphs: list[Work | None] = []
 

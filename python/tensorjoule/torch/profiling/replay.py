@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import median
@@ -12,59 +11,19 @@ from typing import NamedTuple
 import torch
 
 from ... import _native
+from ..._arguments import first_line
 from ..._errors import Error
 from ..._results import Json, Measurement
+from . import plan
 from .calls import Cost, Operator
 from .device import Device, Work
 from .pieces import Piece, prepare
 
 _LEAD_SECONDS = 0.03
-_SHORTEST_WINDOW = 0.2
 _LONGEST_WINDOW = 0.8
-_OVERHEAD_SECONDS = 0.12  # of a replay: preparing it, its lead, and waiting for a tick
-_PLANNED_PART = 0.8  # of the time; the rest lengthens the windows of the dearest
 _COOLDOWN_SECONDS = 0.15
 _IDLE_SECONDS = 0.4
-_LEAST_SHARE = 0.004  # of the kernels' time, for a replay of one's own
-_PIECE_SECONDS = 1e-3
-_MOST_MEMBERS = 48
 _NEAR_CAP = 0.9
-_FAINT_CALL_SECONDS = 5e-6
-_LONGEST_GAP = 12e-6  # a longer one would only make the replay fainter
-
-
-def plan_groups(operators: list[Operator], most: int) -> list[list[Operator]]:
-    """At most `most` groups. The longest operators stand alone, and the rest go by their names."""
-    least = _LEAST_SHARE * sum(operator.seconds for operator in operators)
-    by_name = defaultdict(list)
-    for operator in operators:
-        by_name[operator.name].append(operator)
-    candidates = [*by_name.values(), *([operator] for operator in operators)]
-    seconds = {operator: operator.seconds for operator in operators}
-
-    def total(group: list[Operator]) -> float:
-        return sum(seconds[operator] for operator in group)
-
-    home = dict.fromkeys(operators, 0)
-    for number, candidate in enumerate(sorted(candidates, key=total, reverse=True), 1):
-        if total(candidate) < least:
-            break
-        moved = home | dict.fromkeys(candidate, number)
-        if len(set(moved.values())) <= most:
-            home = moved
-    groups = defaultdict(list)
-    for operator in sorted(operators, key=seconds.__getitem__, reverse=True):
-        groups[home[operator]].append(operator)
-    return sorted(groups.values(), key=total, reverse=True)
-
-
-def _is_faint(group: list[Operator]) -> bool:
-    """Such kernels draw a few watts, which the warmth left by others would drown."""
-    return sum(each.seconds for each in group) < _FAINT_CALL_SECONDS * sum(x.count for x in group)
-
-
-def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
 
 
 class Throttling(NamedTuple):
@@ -96,11 +55,11 @@ class _Replayed(NamedTuple):
 
 class Replays:
     def __init__(
-        self, device: Device, whole: Measurement, bursts: _native.Bursts, gap: float = 0
+        self, device: Device, whole: Measurement, bursts: _native.Bursts, gap: float
     ) -> None:
-        """`gap` is how long the GPU waits between the step's calls."""
+        """A `gap` follows each replayed call."""
         self.findings = Findings()
-        self._gap = min(gap, _LONGEST_GAP)
+        self._gap = gap
         self._device = device
         self._limit_watts = whole.record["environment"].get("power_limit_watts", float("inf"))
         self._bursts = bursts
@@ -118,8 +77,8 @@ class Replays:
 
         launches()
         if graph := self._device.capture(launches):
-            by_host = self._net_joules("(launches)", launches, 1e-3, 3 * _SHORTEST_WINDOW)
-            in_graph = self._net_joules("(launches in a graph)", graph, 1e-3, _SHORTEST_WINDOW)
+            by_host = self._net_joules("(launches)", launches, 1e-3, 3 * plan.SHORTEST_WINDOW)
+            in_graph = self._net_joules("(launches in a graph)", graph, 1e-3, plan.SHORTEST_WINDOW)
             self.findings.launch_joules = max(by_host - in_graph, 0) / 200
             del graph
         self._device.release()
@@ -128,11 +87,10 @@ class Replays:
         self, operators: list[Operator], deadline: float, report: Callable[[str], None]
     ) -> None:
         deadline -= _COOLDOWN_SECONDS + _IDLE_SECONDS
-        briefest = _SHORTEST_WINDOW + _OVERHEAD_SECONDS
-        affordable = _PLANNED_PART * (deadline - time.monotonic()) / briefest
-        groups = plan_groups(operators, max(int(affordable), 1))
-        groups.sort(key=_is_faint, reverse=True)
+        groups = plan.groups_within(deadline - time.monotonic(), operators, self._gap)
+        groups.sort(key=plan.is_faint, reverse=True)
         times = [sum(operator.seconds for operator in group) for group in groups]
+        needs = [plan.least_seconds(group, self._gap) for group in groups]
         replayed = []
         for done, group in enumerate(groups):
             left = deadline - time.monotonic()
@@ -141,8 +99,8 @@ class Replays:
                     operator.give_up("the time budget ran out")
                 continue
             report(f"replaying {done + 1} of {len(groups)}: {group[0].name}")
-            spare = max(left - briefest * (len(groups) - done), 0)
-            window = _SHORTEST_WINDOW + spare * times[done] / (sum(times[done:]) or 1)
+            spare = max(left - sum(needs[done:]), 0)
+            window = plan.SHORTEST_WINDOW + spare * times[done] / (sum(times[done:]) or 1)
             replayed += self._measure_group(group, min(window, _LONGEST_WINDOW))
             self._device.release()
         self._set_costs(replayed)
@@ -164,7 +122,7 @@ class Replays:
     def measure_throttling(self, operator: Operator) -> None:
         cost = operator.cost
         assert cost is not None
-        for piece in self._pieces([operator], _PIECE_SECONDS, gap=0):
+        for piece in self._pieces(plan.work_in_cycle([operator]), gap=0):
             burst = self._burst(f"{operator.name}, flat out", piece.launch, piece.seconds, 0.3, 0.6)
             seconds = burst.seconds * piece.call_seconds / piece.seconds
             joules = (burst.watts - self._idle_watts) * seconds
@@ -173,44 +131,36 @@ class Replays:
                 full_mhz = max(each.get("sm_clock_mhz", 0) for each in self.findings.readings)
                 self.findings.throttling = Throttling(saved, slowed, full_mhz, burst.sm_clock_mhz)
 
-    def _pieces(self, operators: list[Operator], seconds: float, gap: float) -> list[Piece]:
-        """Each has the share of `seconds` that it has in the step."""
-        total = sum(operator.seconds for operator in operators) or 1
+    def _pieces(self, work: dict[Operator, float], gap: float) -> list[Piece]:
         pieces = []
-        for operator in operators:
+        for operator, seconds in work.items():
             try:
-                share = seconds * operator.seconds / total
-                pieces.append(prepare(operator, share, self._device, gap))
+                pieces.append(prepare(operator, seconds, self._device, gap))
             except Error:
                 raise
             except Exception as error:
-                operator.give_up(f"its replay failed: {_first_line(error)}")
+                operator.give_up(f"its replay failed: {first_line(error)[:200]}")
         return pieces
 
     def _measure_group(self, group: list[Operator], window: float) -> list[_Replayed]:
-        members = group[:_MOST_MEMBERS]
-        # Where it can, a cycle holds the step's own mix of calls.
-        in_step = min(sum(each.seconds for each in members), _PIECE_SECONDS * len(members) / 2)
-        pieces = self._pieces(members, max(in_step, _PIECE_SECONDS), self._gap)
+        pieces = self._pieces(plan.work_in_cycle(group), self._gap)
         if not pieces:
-            for operator in group[_MOST_MEMBERS:]:
+            for operator in group[plan.MOST_MEMBERS :]:
                 operator.give_up("the replays of others like it failed")
             return []
         name = group[0].name + f" and {len(group) - 1} more" * (len(group) > 1)
-        # Products can draw far more than the cap. Rests keep the mean under it, and the clock up.
-        hot = any(each.product or not each.name.startswith("aten.") for each in members)
-        rest = 1 if hot else 1 / 3
+        rest = plan.first_rest(group)
         launched = sum(piece.seconds for piece in pieces)
         busy = launched - sum(piece.gap_seconds for piece in pieces)
         lead = _LEAD_SECONDS
         for _ in range(3):
             cycle = self._cycle(pieces, rest)
             seconds = launched * (1 + rest)
-            burst = self._burst(name, cycle, seconds, lead, max(window, min(12 * seconds, 1)))
+            burst = self._burst(name, cycle, seconds, lead, max(window, plan.least_window(seconds)))
             if burst.watts < _NEAR_CAP * self._limit_watts:
                 break
             rest, lead = 2 * rest + 1, 0.4  # the clock takes that long to come back
-        call_seconds = {each: each.seconds / each.count for each in group[_MOST_MEMBERS:]}
+        call_seconds = {each: each.seconds / each.count for each in group[plan.MOST_MEMBERS :]}
         call_seconds |= {piece.operator: piece.call_seconds for piece in pieces}
         return [_Replayed(self.findings.readings[-1], busy, call_seconds)]
 
@@ -220,7 +170,7 @@ class Replays:
             for piece in pieces:
                 piece.launch()
                 owed += rest * piece.seconds
-                if owed > rest * _PIECE_SECONDS / 2 or piece is pieces[-1]:
+                if owed > rest * plan.PIECE_SECONDS / 2 or piece is pieces[-1]:
                     self._device.rest(owed)
                     owed = 0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import time
 from collections.abc import Callable, Generator
@@ -18,11 +19,12 @@ from ...profile._result import Profile
 from .accounts import Accounts, is_at_cap
 from .advice import Adviser
 from .cache import mark_cold
-from .calls import Call, Operator
+from .calls import Call, Operator, operators_of
 from .device import Device, Work
 from .floors import Floors
 from .notes import notes_on
 from .perfetto import trace_events
+from .plan import gap_between_calls
 from .recorder import Recorder
 from .replay import Findings, Replays
 from .timing import Timeline, assign_times, guess_times, take_replays_times
@@ -81,6 +83,8 @@ class Session:
     def phases(self) -> Phases:
         try:
             with self._progress.off_the_clock("warming up"):  # which may compile
+                # A dispatch mode would import it at its first call, which takes seconds.
+                importlib.import_module("torch._dynamo")
                 yield from self._run(_WARM_UP_STEPS)
                 self._device.synchronize()
             start = self._progress.started
@@ -93,7 +97,7 @@ class Session:
             self._progress.show("tracing")
             calls, timeline = yield from self._trace(whole)
 
-            operators = list(dict.fromkeys(call.operator for call in calls))
+            operators = operators_of(calls)
             least = time.monotonic() + _LEAST_FOR_REPLAYS * self._budget
             with self._device.replaying():
                 deadline = max(start + 0.97 * self._budget, least)
@@ -179,10 +183,7 @@ class Session:
     ) -> Findings:
         self._progress.show("replaying")
         busy = sum(operator.seconds for operator in operators)
-        # A kernel that reads HBM after a gap costs some per cent more than one of a stream.
-        mostly_waits = bool(timeline.spans) and busy < 0.5 * whole.seconds
-        gap = (whole.seconds - busy) / max(timeline.launches, 1) if mostly_waits else 0
-        replays = Replays(self._device, whole, bursts, gap)
+        replays = Replays(self._device, whole, bursts, gap_between_calls(whole, busy, timeline))
         # In a busier step, launches are lost in the rest.
         if busy < 0.7 * whole.seconds and self._budget >= 8:
             replays.measure_launches()
@@ -213,7 +214,7 @@ class Session:
         findings: Findings,
         seconds: float,
     ) -> Profile:
-        operators = list(dict.fromkeys(call.operator for call in calls))
+        operators = operators_of(calls)
         accounts = Accounts(whole, operators, findings, timeline.launches)
         floors = Floors(whole.record["environment"].get("gpu", ""))
         parts = [

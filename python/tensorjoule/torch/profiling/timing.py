@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from .calls import ELSEWHERE, Call, Kernel, Operator
+from .calls import ELSEWHERE, Call, Kernel, Operator, operators_of
 from .device import OWN_WORK
 
 _UNSEEN = "no operator launched it, but an extension, another thread or PyTorch itself"
@@ -48,7 +48,7 @@ def _stray(name: str, seconds: float, launches: float) -> Call:
 
 
 def _launching(calls: list[Call]) -> list[Call]:
-    for operator in {call.operator for call in calls}:
+    for operator in operators_of(calls):
         operator.calls = [call for call in operator.calls if call.kernels]
         if not operator.calls:
             operator.snapshot = None
