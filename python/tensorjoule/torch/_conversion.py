@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-import inspect
 import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -22,7 +21,8 @@ from . import _choosing
 from ._conv_layers import ConvertedConv, conv_obstacle
 from ._functions import FORMATS
 from ._fusion import fused_twins
-from ._layers import Converted, become, converted, linear_class, missing_kernel
+from ._layers import Converted, become, converted, is_flipped, linear_class, missing_kernel
+from ._views import patch_embeddings, viewer_in
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -137,6 +137,9 @@ def _survey(
             left[name] = "the filter said no"
         elif reason := obstacle(layer) or _weight_obstacle(layer.weight):
             left[name] = reason
+        elif "forward" in vars(layer) and (keeps_weights or is_flipped(layer)):
+            # That calls the old forward, which reaches a kernel only by F.linear of a StandIn.
+            left[name] = "its forward has been wrapped, as under a device_map"
         elif layer in attended:
             left[name] = "nn.MultiheadAttention uses the weight without calling the layer"
         elif len(sharers := owners[id(layer.weight)]) > 1 and not keeps_weights:
@@ -178,36 +181,19 @@ def _allows_tf32() -> bool:
     return bool(cudnn.conv.fp32_precision == "tf32" if hasattr(cudnn, "conv") else cudnn.allow_tf32)
 
 
-def _viewer_in(model: nn.Module) -> str | None:
-    """A forward, or a method that one names, which calls `view`. That may fail on channels-last."""
-    kinds = dict.fromkeys(kind for module in model.modules() for kind in type(module).__mro__)
-    for kind in kinds:
-        members = vars(kind)
-        reached = [name for name in members if "forward" in name]
-        for name in reached:
-            code = getattr(inspect.unwrap(members[name]), "__code__", None)
-            named = code.co_names if code else ()
-            if "view" in named:
-                return f"{kind.__name__}.{name}"
-            reached += [other for other in named if other in members and other not in reached]
-    return None
-
-
 def _conv_twins(model: nn.Module, convs: dict[str, Any]) -> dict[nn.Module, nn.Module]:
     """For the convolutions, and for the modules that can fuse something into them."""
     if not convs:
         return {}
-    viewer = _viewer_in(model)
-    layout = torch.channels_last
-    if viewer and not all(
-        conv.weight.is_contiguous(memory_format=layout) for conv in convs.values()
-    ):
+    viewer = viewer_in(model)
+    viewed = set(convs.values()).difference(patch_embeddings(model)) if viewer else set()
+    if not all(conv.weight.is_contiguous(memory_format=torch.channels_last) for conv in viewed):
         warn(
             f"{viewer} calls view, so convolutions must copy their results to channels-first. To "
             "spare that, use model.to(memory_format=torch.channels_last)"
         )
     twins: dict[nn.Module, nn.Module] = {
-        conv: ConvertedConv.in_place_of(conv, keeps_layout=viewer is not None)
+        conv: ConvertedConv.in_place_of(conv, keeps_layout=conv in viewed)
         for conv in convs.values()
     }
     return twins | fused_twins(model, twins)

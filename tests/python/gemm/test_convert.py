@@ -93,6 +93,18 @@ def test_each_layer_left_alone_has_its_reason():
         tj.torch.convert(model.sound, "w8a8")
 
 
+@pytest.mark.filterwarnings("ignore:Nothing was changed")
+def test_a_wrapped_forward_counts_as_converted_only_if_it_reaches_the_kernel():
+    hooks = pytest.importorskip("accelerate.hooks")
+    bare, x = nn.Linear(8, 8).bfloat16(), torch.randn(2, 8).bfloat16()
+    wrapped = hooks.add_hook_to_module(copy.deepcopy(bare), hooks.ModelHook())
+    assert "wrapped" in tj.torch.convert(wrapped, "fp8", training=True).left[""]
+    assert "wrapped" in tj.torch.convert(wrapped, "plain").left[""]
+    for layer in (bare, wrapped):
+        assert tj.torch.convert(layer, "fp8").converted == {"": "fp8"}
+    assert torch.equal(wrapped(x), bare(x))
+
+
 def test_a_card_without_the_kernel_keeps_its_layers(monkeypatch):
     for module in (tj.torch._conversion, tj.torch._layers):
         monkeypatch.setattr(module, "missing_kernel", lambda device: "no kernel here")

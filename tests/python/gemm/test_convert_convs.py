@@ -230,6 +230,21 @@ def test_a_model_that_calls_view_gets_pytorchs_layout():
     assert_near(model(x), wanted)
 
 
+@pytest.mark.parametrize("flatten", [True, False])
+def test_patches_that_become_tokens_are_not_copied_for_a_later_view(flatten, recwarn):
+    class Viewer(nn.Sequential):
+        def forward(self, x):
+            return self[0](x).view(len(x), -1)
+
+    stem = pytest.importorskip("timm.layers").PatchEmbed(8, 4, embed_dim=8, flatten=flatten)
+    model, x = Viewer(stem).eval(), torch.randn(2, 3, 8, 8)
+    wanted = stem(x).reshape(len(x), -1)
+    tj.torch.convert(model, "plain")
+    assert any("calls view" in str(each.message) for each in recwarn) != flatten
+    assert stem.proj(x).is_contiguous(memory_format=torch.channels_last) == flatten
+    assert_near(model(x), wanted)
+
+
 def test_each_convolution_left_alone_has_its_reason():
     reasons = {
         "grouped": nn.Conv2d(8, 8, 3, groups=8),
