@@ -206,6 +206,9 @@ class Bench:
         self._target = _native.Target(uuid_of(gpu), stream_handle(stream))
         self._pending = _Pending(options.get("synchronize"))
 
+    def read_idle_after_each_round(self, seconds: float) -> None:
+        self._protocol.rounds_per_idle, self._protocol.idle_seconds = 1, seconds
+
     def measure(
         self,
         contenders: Mapping[str, Work],

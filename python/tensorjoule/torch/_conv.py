@@ -14,8 +14,8 @@ from .._conv import ARRAYS, Options
 from .._errors import BadInputError
 from .._layouts import BEST_ALIGNMENT, Spec, alignment_at
 from . import _launch
-from ._functions import _cast, _is_unwatched, autocast_dtype
-from ._operators import LIBRARY, _define, _require_strided
+from ._functions import autocast_dtype, autocast_to, is_unwatched
+from ._operators import LIBRARY, define, require_strided
 
 
 def _empty_result(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
@@ -66,7 +66,7 @@ def _convolve(given: Sequence[Tensor | None], options: Options) -> Tensor:
     for place, tensor in enumerate(given):
         if tensor is None:
             continue
-        _require_strided(tensor, ARRAYS[place])
+        require_strided(tensor, ARRAYS[place])
         if tensor.is_neg():
             tensor = tensor.resolve_neg()
         if place >= ARRAYS.index("scale"):
@@ -138,7 +138,7 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     return of_x, of_weight, None, of_bias, gradient if wants_residual else None, *[None] * len(rest)
 
 
-operator = _define(
+operator = define(
     "conv2d(Tensor x, Tensor weight, Tensor? scale, Tensor? bias, Tensor? residual, int[2] stride, "
     "int[2] padding, int[2] dilation, bool relu, str? out_format) -> Tensor",
     _kernel,
@@ -150,7 +150,7 @@ torch.library.register_autograd(operator, _backward, setup_context=_save, lib=LI
 def conv_of_tensors(tensors: list[Any], options: Options) -> Any:
     """`tensors` are in the order of ARRAYS."""
     if dtype := autocast_dtype(tensors[0]):
-        tensors = [tensors[0].to(dtype), _cast(tensors[1], dtype), *tensors[2:]]
-    if _is_unwatched(tensors):
+        tensors = [tensors[0].to(dtype), autocast_to(tensors[1], dtype), *tensors[2:]]
+    if is_unwatched(tensors):
         return _convolve(tensors, options)
     return operator(*tensors, *options)

@@ -28,7 +28,7 @@ def _needs_gradient(tensors: Sequence[Tensor | None]) -> bool:
     return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
 
 
-def _is_unwatched(tensors: Sequence[Any]) -> bool:
+def is_unwatched(tensors: Sequence[Any]) -> bool:
     """Whether the dispatcher would only cost time: nothing traces, records or transforms."""
     if (
         is_compiling()
@@ -56,7 +56,7 @@ def autocast_dtype(x: Tensor) -> torch.dtype | None:
     return None
 
 
-def _cast(tensor: Tensor | None, dtype: torch.dtype) -> Any:
+def autocast_to(tensor: Tensor | None, dtype: torch.dtype) -> Any:
     return tensor.to(dtype) if tensor is not None and tensor.dtype in FORMATS else tensor
 
 
@@ -64,16 +64,16 @@ def gemm_of_tensors(tensors: list[Any], options: Options) -> Any:
     """`tensors` are in the order of ARRAYS."""
     out = tensors[2]
     if out is None and options.format is None and (dtype := autocast_dtype(tensors[0])):
-        tensors[0], tensors[1] = _cast(tensors[0], dtype), _cast(tensors[1], dtype)
+        tensors[0], tensors[1] = autocast_to(tensors[0], dtype), autocast_to(tensors[1], dtype)
     if out is None:
-        if _is_unwatched(tensors):
+        if is_unwatched(tensors):
             return _launch.multiply(tensors, options)
         return operators.gemm(*tensors[:2], *tensors[3:], *options[:-1])
 
     if _needs_gradient(tensors):
         warn_of_lost_gradients(tensors, "autograd cannot follow a product into out; leave that out")
     with torch.no_grad():
-        if _is_unwatched(tensors):
+        if is_unwatched(tensors):
             _launch.multiply(tensors, options)
             torch.autograd.graph.increment_version(out)
         else:
@@ -92,13 +92,14 @@ def linear_of_tensors(
 ) -> Any:
     if dtype := autocast_dtype(x):
         if form.recipe == "plain":
-            x, data, form = x.to(dtype), _cast(data, dtype), WeightsForm("plain", "", *form[2:])
+            x, data = x.to(dtype), autocast_to(data, dtype)
+            form = WeightsForm("plain", "", *form[2:])
         elif TORCH_DTYPES[form.format] in FORMATS:
             x = x.to(TORCH_DTYPES[form.format])
         if out_format is None and residual is None:
             out_format = FORMATS[dtype]
     tensors = (x, data, bias, residual)
-    if _is_unwatched(tensors):
+    if is_unwatched(tensors):
         options = _known_options(form, activation, out_format)
         return operators.run_linear(x, None, data, bias, residual, options)
 
@@ -131,7 +132,7 @@ def cast_tensor(x: Tensor, format: str, transposed: bool) -> Any:
     """A matrix's FP8 codes, those transposed if they are wanted, and their one scale."""
     if is_compiling():
         return _emulation.cast(x, format, transposed)
-    return (operators.run_cast if _is_unwatched((x,)) else operators.cast)(x, format, transposed)
+    return (operators.run_cast if is_unwatched((x,)) else operators.cast)(x, format, transposed)
 
 
 def quantize_tensor(x: Any, format: str, block: bool) -> Any:
@@ -139,6 +140,6 @@ def quantize_tensor(x: Any, format: str, block: bool) -> Any:
     is_usual = format in _emulation.CODES and x.dtype in FORMATS and x.dim() > 0
     if is_compiling() and is_usual and x.shape[-1] > 0:
         return _emulation.quantized(x.detach(), format, block)
-    if _is_unwatched((x,)):
+    if is_unwatched((x,)):
         return operators.run_quantize(x, format, block)
     return operators.quantize(x, format, block)

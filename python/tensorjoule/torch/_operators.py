@@ -27,7 +27,7 @@ _GEMM_ARGUMENTS = (
 _FORM_ARGUMENTS = "str recipe, str format, SymInt outputs, SymInt inputs, int group"
 
 
-def _define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+def define(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
     # The compiler must keep the layouts that the caller chose: others may be refused, or dearer.
     name = LIBRARY.define(schema, tags=(torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag))
     LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
@@ -71,7 +71,7 @@ def _grouped_outer(a: Tensor, b: Tensor, offsets: Tensor) -> Tensor:
     return result
 
 
-def _require_strided(tensor: Tensor, name: str) -> None:
+def require_strided(tensor: Tensor, name: str) -> None:
     if tensor.layout is not torch.strided:
         raise BadInputError(f"{name} is {tensor.layout}, and must be dense")
 
@@ -84,7 +84,7 @@ def run_linear(
     residual: Tensor | None,
     options: Options,
 ) -> Tensor:
-    _require_strided(x, "x")
+    require_strided(x, "x")
     x = x.contiguous()
     residual = None if residual is None else residual.contiguous()
     x_scales = None if x_scales is None else x_scales.contiguous()
@@ -94,7 +94,7 @@ def run_linear(
 
     if any(tensor is not None and tensor.device != x.device for tensor in tensors):
         raise BadInputError("x is in host memory, and the weights, bias or residual not; move it")
-    _require_strided(data, "weight")
+    require_strided(data, "weight")
     if x.dtype == torch.float64:
         raise BadInputError("x is float64, which no kernel takes; convert it to float32")
     specs = {name: dense(spec.dtype, spec.shape) for name, spec in _specs(tensors).items()}
@@ -147,7 +147,7 @@ def _fake_dequantize(data: Tensor, *form: Any) -> Tensor:
 def run_quantize(x: Tensor, format: str, block: bool) -> tuple[Tensor, Tensor]:
     if x.dim() == 0:
         raise BadInputError("x is a scalar; it must have rows")
-    _require_strided(x, "x")
+    require_strided(x, "x")
     return quantize_rows(x.contiguous(), _native.format_name(format), block)
 
 
@@ -179,29 +179,29 @@ def run_cast(x: Tensor, format: str, transposed: bool) -> tuple[Tensor, Tensor, 
     return codes, columns, scale
 
 
-gemm = _define(f"gemm(Tensor a, Tensor b, {_GEMM_ARGUMENTS}) -> Tensor", _gemm, _fake_gemm)
-gemm_into = _define(
+gemm = define(f"gemm(Tensor a, Tensor b, {_GEMM_ARGUMENTS}) -> Tensor", _gemm, _fake_gemm)
+gemm_into = define(
     f"gemm_into(Tensor a, Tensor b, Tensor(a!) out, {_GEMM_ARGUMENTS}) -> ()",
     _gemm_into,
     lambda *arguments: None,
 )
-grouped_outer = _define(
+grouped_outer = define(
     "grouped_outer(Tensor a, Tensor b, Tensor offsets) -> Tensor",
     _grouped_outer,
     lambda a, b, offsets: a.new_empty((offsets.shape[0], a.shape[1], b.shape[1])),
 )
-linear = _define(
+linear = define(
     "linear(Tensor x, Tensor? x_scales, Tensor weight, Tensor? bias, Tensor? residual, "
     f"str activation, str? out_format, {_FORM_ARGUMENTS}) -> Tensor",
     _linear,
     _fake_linear,
 )
-cast = _define(
+cast = define(
     "cast(Tensor x, str format, bool transposed) -> (Tensor, Tensor, Tensor)", run_cast, _empty_cast
 )
-dequantize = _define(
+dequantize = define(
     f"dequantize(Tensor weight, {_FORM_ARGUMENTS}) -> Tensor", _dequantize, _fake_dequantize
 )
-quantize = _define(
+quantize = define(
     "quantize(Tensor x, str format, bool block) -> (Tensor, Tensor)", run_quantize, _fake_quantize
 )

@@ -6,6 +6,7 @@ import time
 from unittest import mock
 
 import torch
+from stand_in import BOARD
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensorjoule.torch.profiling import device
@@ -15,9 +16,6 @@ from tensorjoule.torch.profiling.device import Trace
 from tensorjoule.torch.profiling.recorder import Recorder
 from tensorjoule.torch.profiling.snapshot import Room
 from tensorjoule.torch.profiling.timing import guess_times
-
-BOARD = "GPU-0abc0000-0000-0000-0000-000000000000"
-IDLE_WATTS = 100
 
 
 def burn(watts, seconds, name=None, *, traced=True):

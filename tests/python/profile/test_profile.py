@@ -6,12 +6,13 @@ import sys
 import time
 
 import pytest
+from stand_in import IDLE_WATTS
 
 import tensorjoule as tj
 
 torch = pytest.importorskip("torch")
 
-from pretend import IDLE_WATTS, Burner, burn, pretending  # noqa: E402
+from pretend import Burner, burn, pretending  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::tensorjoule.UntrustedWarning")
 

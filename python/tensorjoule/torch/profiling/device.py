@@ -17,7 +17,7 @@ from torch._C._autograd import DeviceType
 from torch.profiler import ProfilerActivity
 
 from ..._errors import CannotMeasureError
-from ..._meter import MeterOptions
+from ..._meter import MeterOptions, Work
 from .calls import Kernel
 from .snapshot import Room
 
@@ -27,8 +27,6 @@ _MARK = "tensorjoule#"
 _NOISE = re.compile(r"^void |at::native::|at::|\(anonymous namespace\)::")
 _SPIN_HERTZ = 1.8e9  # roughly: a rest need not be exact
 _TRACE_MARGIN = 0.002  # the tracer drops kernels that its clocks place outside the trace
-
-Work = Callable[[], object]
 
 
 class Trace:

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import torch
 
+from ..._meter import Work
 from .calls import Operator
-from .device import Device, Work
+from .device import Device
 
 _MOST_CALLS = 256
 _CACHES_BETWEEN_USES = 2.5  # this many times L2's size passes before a cold copy's next turn

@@ -11,7 +11,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from .device import Work
+from ..._meter import Work
 from .snapshot import Arguments
 
 

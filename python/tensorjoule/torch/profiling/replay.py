@@ -13,10 +13,11 @@ import torch
 from ... import _native
 from ..._arguments import first_line
 from ..._errors import Error
+from ..._meter import Work
 from ..._results import Json, Measurement
 from . import plan
 from .calls import Cost, Operator
-from .device import Device, Work
+from .device import Device
 from .pieces import Piece, prepare
 
 _LEAD_SECONDS = 0.03

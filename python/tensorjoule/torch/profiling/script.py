@@ -18,9 +18,9 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.hooks import RemovableHandle
 
 from ..._errors import BadInputError
+from ..._meter import Work
 from ..._results import Measurement
 from ...profile._result import Profile
-from .device import Work
 from .places import in_backward
 from .remake import ForwardPass, remade_step, size_of
 from .session import Phases, Request, Session, drive

@@ -12,7 +12,7 @@ import torch.distributed as dist
 
 from ... import _native
 from ..._errors import BadInputError
-from ..._meter import Bench, MeterOptions
+from ..._meter import Bench, MeterOptions, Work
 from ..._results import Json, Measurement
 from ...profile._progress import Progress
 from ...profile._result import Profile
@@ -20,7 +20,7 @@ from .accounts import Accounts, is_at_cap
 from .advice import Adviser
 from .cache import mark_cold
 from .calls import Call, Operator, operators_of
-from .device import Device, Work
+from .device import Device
 from .floors import Floors
 from .notes import notes_on
 from .perfetto import trace_events
@@ -119,10 +119,10 @@ class Session:
             step()
             self._progress.show()
 
-        def measured(options: MeterOptions, **phases: float) -> Measurement:
+        def measured(options: MeterOptions, idle_seconds: float = 0) -> Measurement:
             bench = Bench(options | self._device.meter_options)
-            for name, value in phases.items():
-                setattr(bench._protocol, name, value)
+            if idle_seconds:
+                bench.read_idle_after_each_round(idle_seconds)
             return Measurement(bench.measure({self._label: counted}, [{}]))
 
         self._device.make_current()
@@ -136,7 +136,7 @@ class Session:
         if rounds < 2:
             return whole
         options = MeterOptions(protocol="quick", trials=rounds, seconds=1.7)
-        return measured(options, rounds_per_idle=1, idle_seconds=0.4)
+        return measured(options, idle_seconds=0.4)
 
     def _trace(self, whole: Measurement) -> Generator[None, None, tuple[list[Call], Timeline]]:
         recorder = Recorder(self._device)

@@ -13,7 +13,7 @@ from statistics import fmean
 from .calls import ELSEWHERE, Call, Kernel, Operator, operators_of
 from .device import OWN_WORK
 
-_UNSEEN = "no operator launched it, but an extension, another thread or PyTorch itself"
+_UNSEEN = "no operator launched it (an extension, another thread or PyTorch itself did)"
 
 
 @dataclass
