@@ -20,12 +20,13 @@ from .profile import Profile, profile
 
 if TYPE_CHECKING:
     from . import formats as formats
+    from . import torch as torch
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """`formats` alone needs NumPy, so it is imported on first use."""
-        if name == "formats":
-            return importlib.import_module(".formats", __name__)
+        """These need NumPy and PyTorch, so they are imported on first use."""
+        if name in ("formats", "torch"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -187,6 +187,15 @@ def _plain(library: Library, weight: Any, spec: Spec, format: str | None) -> Wei
         return Weights(library.converted(weight, dtype), form)
 
 
+def valid_group(group: object, recipe: str) -> int:
+    size = whole(group, "group", 1, 2**31 - 1)
+    if recipe != "plain":
+        WeightsForm(recipe, RECIPES[recipe].formats[0], 1, 1, size).native().bytes  # noqa: B018
+    elif size != BLOCK:
+        raise BadInputError("plain has no groups to size; only w4a16 does")
+    return size
+
+
 def sparse_recipe(recipe: str, sparse: object, prune: object) -> str:
     """What a form calls `recipe`, under the options of `prepare` and `convert`."""
     prune = flag(prune, "prune")
@@ -273,7 +282,7 @@ def prepare(
     refused, unless `prune` says to keep the two largest of each four.
     """
     recipe = _native.recipe_name(text(recipe, "recipe"))
-    named = sparse_recipe(recipe, sparse, prune)
+    named, group = sparse_recipe(recipe, sparse, prune), valid_group(group, recipe)
     format = None if format is None else _native.format_name(format_text(format))
     library = library_of(weight, "weight", or_host=True)
     spec = spec_of(library.view(weight, "weight"))
@@ -290,7 +299,7 @@ def prepare(
         if format is None and recipe == "plain" and spec.dtype in _BYTES:
             format = _native.format_name(spec.dtype)
         format = format or activation_format(recipe, spec.dtype)
-        form = WeightsForm(named, format, outputs, inputs, whole(group, "group", 1, 2**31 - 1))
+        form = WeightsForm(named, format, outputs, inputs, group)
         return _compressed(library, weight, spec, form, bool(prune))
     if recipe == "plain":
         if scales is not None:
@@ -299,7 +308,7 @@ def prepare(
 
     own = spec if scales is None else spec_of(library.view(scales, "scales"))
     format = format or activation_format(recipe, own.dtype)
-    form = WeightsForm(recipe, format, outputs, inputs, whole(group, "group", 1, 2**31 - 1))
+    form = WeightsForm(recipe, format, outputs, inputs, group)
     data = library.empty([form.native().bytes], "uint8")
     source: Any
     if scales is not None:

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from .. import _native
-from .._arguments import flag, public, real, text, warn, whole, wrong_type
+from .._arguments import flag, public, real, text, warn, wrong_type
 from .._errors import BadInputError, Error
-from .._recipes import BLOCK, RECIPES, WeightsForm
+from .._recipes import BLOCK, RECIPES
 from .._results import Comparison, Ratio
-from .._weights import sparse_recipe
+from .._weights import sparse_recipe, valid_group
 from . import _choosing
 from ._conv_layers import ConvertedConv, conv_obstacle
 from ._functions import FORMATS
@@ -214,13 +214,6 @@ def _recipe_named(recipe: object) -> str:
     return _native.recipe_name(text(recipe, "recipe"))
 
 
-def _require_group(recipe: str, group: int) -> None:
-    if recipe != "plain":
-        WeightsForm(recipe, RECIPES[recipe].formats[0], 1, 1, group).native().bytes  # noqa: B018
-    elif group != BLOCK:
-        raise BadInputError("plain has no groups to size; only w4a16 does")
-
-
 @public
 def convert(
     model: nn.Module,
@@ -247,12 +240,12 @@ def convert(
         raise wrong_type(model, "model", "an nn.Module")
     if filter is not None and not callable(filter):
         raise wrong_type(filter, "filter", "a function of a layer and its name")
-    group, training = whole(group, "group", 1, 2**31 - 1), flag(training, "training")
+    training = flag(training, "training")
     is_auto = text(recipe, "recipe").lower() == "auto"
     recipe = "auto" if is_auto else _recipe_named(recipe)
     if training and recipe not in ("fp8", "plain"):
         raise BadInputError(f'{recipe} freezes the weights; train with "fp8" or "plain"')
-    _require_group("w4a16" if is_auto else recipe, group)
+    group = valid_group(group, "w4a16" if is_auto else recipe)
     if (named := sparse_recipe(recipe, sparse, prune)) != recipe and training:
         raise BadInputError("sparse weights are frozen; train first, and then convert")
     recipe = named
