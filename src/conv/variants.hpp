@@ -16,13 +16,8 @@ inline constexpr std::array kFormats{Format::fp16, Format::bf16, Format::tf32, F
 
 /// The row of plan::kMaths whose arithmetic a format uses.
 constexpr int math_row(Format format) {
-  const auto summing = is_fp8(format) ? plan::Summing::promoted : plan::Summing::tensor_core;
-  int row = 0;
-  while (plan::kMaths.at(row).a != format || plan::kMaths.at(row).b != format ||
-         plan::kMaths.at(row).summing != summing) {
-    ++row;
-  }
-  return row;
+  return plan::math_row(format,
+                        is_fp8(format) ? plan::Summing::promoted : plan::Summing::tensor_core);
 }
 
 /// A lane keeps a bit for each tap, to say whether it falls inside the image.

@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/integers.hpp"
 #include "tensorjoule/core/interruptible.hpp"
 
 namespace tj {
@@ -31,6 +32,14 @@ void run_on_all_cores(std::int64_t tasks, const Task& task) {
   for (std::int64_t i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, work));
   work();
   for (std::future<void>& other : others) other.get();
+}
+
+/// The same for steps so short that a core should take `stretch` of them at a time.
+template <class Step>
+void run_in_stretches(std::int64_t steps, std::int64_t stretch, const Step& step) {
+  run_on_all_cores(ceil_div(steps, stretch), [&](std::int64_t task) {
+    for (std::int64_t i = task * stretch; i < std::min(steps, (task + 1) * stretch); ++i) step(i);
+  });
 }
 
 }  // namespace tj

@@ -1,8 +1,8 @@
 #include "sparse/compression.hpp"
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "gpu/pointer.hpp"
-#include "sparse/stretches.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 
 namespace tj::sparse {
@@ -53,13 +53,13 @@ void tj::compress_weights_on_host(const WeightsFormat& format, const UnpackedMat
       job.values().refuse_crowded(*group);
     }
   }
-  sparse::on_all_cores(job.scales(), [&](std::int64_t output) {
+  run_in_stretches(job.scales(), sparse::kStretch, [&](std::int64_t output) {
     job.write_scale(output, job.largest(output, 0, 1));
   });
-  sparse::on_all_cores(job.runs(), [&](std::int64_t run) { job.write_run(run); });
+  run_in_stretches(job.runs(), sparse::kStretch, [&](std::int64_t run) { job.write_run(run); });
 }
 
 void tj::decompress_on_host(const WeightsFormat& format, const void* compressed, float* values) {
   const sparse::Compression job(format, compressed, values);
-  sparse::on_all_cores(job.runs(), [&](std::int64_t run) { job.read_run(run); });
+  run_in_stretches(job.runs(), sparse::kStretch, [&](std::int64_t run) { job.read_run(run); });
 }

@@ -1,9 +1,9 @@
 #include "sparse/pruning.hpp"
 
 #include "core/fail.hpp"
+#include "core/parallel.hpp"
 #include "gemm/plan/strides.hpp"
 #include "gpu/pointer.hpp"
-#include "sparse/stretches.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 
 namespace tj::sparse {
@@ -57,5 +57,6 @@ bool tj::is_sparse_on_host(const UnpackedMatrix& values) {
 void tj::prune_on_host(const UnpackedMatrix& values, void* pruned) {
   const sparse::DenseRows from(values);
   const sparse::DenseRows to = sparse::pruned_rows(values, pruned);
-  sparse::on_all_cores(from.groups(), [&](std::int64_t group) { from.prune(group, to); });
+  run_in_stretches(from.groups(), sparse::kStretch,
+                   [&](std::int64_t group) { from.prune(group, to); });
 }

@@ -15,6 +15,9 @@ namespace tj::sparse {
 
 inline constexpr int kGroupInputs = 4;
 
+/// The steps that one of the host's cores takes at a time.
+inline constexpr int kStretch = 1024;
+
 /// The stored bits of a group's values, or their magnitudes.
 using Group = std::array<std::uint32_t, kGroupInputs>;
 

@@ -66,24 +66,18 @@ WeightJob::WeightJob(const WeightsFormat& format, const QuantisedWeights& weight
 
 namespace {
 
-template <class Step>
-void in_stretches(std::int64_t steps, std::int64_t stretch, const Step& step) {
-  run_on_all_cores(ceil_div(steps, stretch), [&](std::int64_t task) {
-    for (std::int64_t i = task * stretch; i < std::min(steps, (task + 1) * stretch); ++i) step(i);
-  });
-}
-
 constexpr std::int64_t kUnitsInStretch = 256;
 constexpr std::int64_t kSharesInStretch = 4096;
 
 void prepare_on_host(const WeightJob& job, Recipe recipe) {
-  in_stretches(job.units(), kUnitsInStretch, [&](std::int64_t unit) {
+  run_in_stretches(job.units(), kUnitsInStretch, [&](std::int64_t unit) {
     if (job.write_scale(unit, job.extent(unit, 0, 1))) return;
     refuse("these are not {} weights: {}", name(recipe),
            recipe == Recipe::w4a16 ? "a code is above 15, or a zero above 16"
                                    : "a code has too many bits, or a scale is not a power of two");
   });
-  in_stretches(job.shares(), kSharesInStretch, [&](std::int64_t share) { job.write_codes(share); });
+  run_in_stretches(job.shares(), kSharesInStretch,
+                   [&](std::int64_t share) { job.write_codes(share); });
 }
 
 }  // namespace
@@ -101,6 +95,6 @@ void tj::prepare_weights_on_host(const WeightsFormat& format, const QuantisedWei
 
 void tj::dequantize_on_host(const WeightsFormat& format, const void* prepared, float* values) {
   const gemm::WeightJob job(format, prepared, values);
-  gemm::in_stretches(job.shares(), gemm::kSharesInStretch,
-                     [&](std::int64_t share) { job.read_values(share); });
+  run_in_stretches(job.shares(), gemm::kSharesInStretch,
+                   [&](std::int64_t share) { job.read_values(share); });
 }
