@@ -8,7 +8,6 @@
 namespace tj::render {
 namespace {
 
-constexpr double kZeroLaneWidth = 72;
 constexpr double kMostTicks = 6;
 
 }  // namespace
@@ -16,14 +15,11 @@ constexpr double kMostTicks = 6;
 bool can_place(const Axis& axis, double value) {
   if (!axis.categories.empty()) return true;
   if (axis.percent) return value >= 0 && value <= 1;
-  return (value > 1e-30 && value < 1e30) || (value == 0 && !axis.zero_label.empty());
+  return value > 1e-30 && value < 1e30;
 }
 
 Scale::Scale(const Axis& axis, const std::vector<double>& values, double start, double end)
-    : logarithmic_(axis.categories.empty() && !axis.percent),
-      start_(start),
-      end_(end),
-      zero_position_(start) {
+    : logarithmic_(axis.categories.empty() && !axis.percent), start_(start), end_(end) {
   if (axis.percent) {
     fit_shares(values);
     return;
@@ -36,14 +32,9 @@ Scale::Scale(const Axis& axis, const std::vector<double>& values, double start, 
     }
     return;
   }
-  if (!axis.zero_label.empty() && std::ranges::count(values, 0.0) > 0) {
-    zero_position_ = start + kZeroLaneWidth / 3;
-    start_ += kZeroLaneWidth;
-    ticks_.push_back({zero_position_, axis.zero_label});
-  }
   std::vector<double> logarithms;
   for (const double value : values) {
-    if (value != 0 && can_place(axis, value)) logarithms.push_back(std::log10(value));
+    if (can_place(axis, value)) logarithms.push_back(std::log10(value));
   }
   if (logarithms.empty()) return;
   const auto [least, most] = std::ranges::minmax(logarithms);
@@ -87,7 +78,7 @@ void Scale::add_logarithmic_ticks(const std::string& unit) {
 }
 
 double Scale::position(double value) const {
-  if (logarithmic_ && value <= 0) return zero_position_;
+  if (logarithmic_ && value <= 0) return start_;
   const double fraction = ((logarithmic_ ? std::log10(value) : value) - low_) / (high_ - low_);
   return start_ + std::clamp(fraction, 0.0, 1.0) * (end_ - start_);
 }

@@ -34,7 +34,6 @@ class Scale {
   double high_ = 1;
   double start_;
   double end_;
-  double zero_position_;
   std::vector<Tick> ticks_;
 };
 

@@ -41,12 +41,12 @@ TEST(TerminalTable, AlignsByCharacterAndNeverShowsZeroForAGap) {
             "b       250 ms              -\n");
 }
 
-TEST(Scale, DecadesAreEvenAndZeroHasItsOwnLane) {
-  const Scale scale({.zero_label = "exact"}, {0, 1e-6, 1e-2}, 0, 400);
+TEST(Scale, DecadesAreEvenAndZeroHasNoPlace) {
+  const Scale scale({}, {0, 1e-6, 1e-2}, 0, 400);
   EXPECT_NEAR(scale.position(1e-4), (scale.position(1e-6) + scale.position(1e-2)) / 2, 1e-9);
-  EXPECT_LT(scale.position(0), scale.position(1e-30));
+  EXPECT_FALSE(can_place({}, 0));
   EXPECT_LT(scale.position(1e-2), 400);
-  EXPECT_EQ(scale.ticks().front().label, "exact");
+  EXPECT_EQ(scale.ticks().front().label, "10⁻⁶");
   EXPECT_EQ(scale.ticks().back().label, "10⁻²");
   EXPECT_FALSE(Scale({.unit = "J"}, {0.5}, 0, 400).ticks().empty());
 }

@@ -11,8 +11,7 @@ struct Axis {
   std::string title;
   std::string unit;  ///< without one, ticks are powers of ten
   std::vector<std::string> categories;
-  std::string zero_label;  ///< if set, zeros get a lane of that name; otherwise they are left out
-  bool percent = false;    ///< linear, for shares from 0 to 1
+  bool percent = false;  ///< linear, for shares from 0 to 1
 };
 
 /// A value and the ends of its error bar, which are 0 when it has none.
