@@ -22,12 +22,6 @@ constexpr NumberKey kPartOfEnergy{"share"};
 
 double figure(const Json& row, const Field& key) { return number_of(row, key).value_or(0); }
 
-std::string share_text(double part) { return fmt::format("{:.1f}%", 100 * part); }
-
-render::Column share_column(std::string heading, const Field& key) {
-  return {std::move(heading), [key](const Json& row) { return share_text(figure(row, key)); }};
-}
-
 std::string indented(std::string_view lines) {
   std::string text;
   for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos;) {
@@ -69,12 +63,12 @@ std::string quantisation_section(const Json& row) {
       "Quantisation: {} of the SMs' time does useful work\n"
       "  {} of {}, {} inside {}{}\n"
       "  {} on {} SMs, {} full\n",
-      share_text(figure(row, key::efficiency)), counted(row, key::tile_count, "tile"),
-      text_of(row, key::tile), share_text(figure(row, key::tile_efficiency)),
+      render::percentage(figure(row, key::efficiency)), counted(row, key::tile_count, "tile"),
+      text_of(row, key::tile), render::percentage(figure(row, key::tile_efficiency)),
       is_layer ? "the result" : "C",
       splits > 1 ? fmt::format(", each in {} pieces along K", splits) : "",
       counted(row, key::waves, "wave"), text_of(row, key::sms),
-      share_text(figure(row, key::wave_efficiency)));
+      render::percentage(figure(row, key::wave_efficiency)));
 }
 
 std::string roofline_section(const Json& row) {
@@ -123,7 +117,7 @@ std::string prediction_section(const Json& row) {
          indented(
              render::terminal_table(parts, {render::text_column("part", key::label),
                                             render::quantity_column("energy", key::joules, "J"),
-                                            share_column("share", kPartOfEnergy),
+                                            render::percentage_column("share", kPartOfEnergy),
                                             render::quantity_column("traffic", key::bytes, "B")}));
 }
 
@@ -141,7 +135,7 @@ std::string nearby_section(const Json& row) {
                                           render::text_column("tile", key::tile),
                                           render::count_column("tiles", key::tile_count),
                                           render::count_column("waves", key::waves),
-                                          share_column("useful", key::efficiency),
+                                          render::percentage_column("useful", key::efficiency),
                                           render::quantity_column("time", key::seconds, "s"),
                                           render::quantity_column("energy", key::joules, "J")}));
 }

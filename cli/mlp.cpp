@@ -63,11 +63,6 @@ render::Column mlp_share_column(const char* heading, const Field& key, const cha
           }};
 }
 
-std::string mlp_accuracy_cell(const Json& row) {
-  const auto accuracy = number_of(row, key::accuracy);
-  return accuracy ? fmt::format("{:.2f}%", 100 * *accuracy) : "";
-}
-
 std::string mlp_table(const Record& record) {
   using namespace render;
   if (record.rows.empty()) return "";
@@ -92,7 +87,7 @@ std::string mlp_table(const Record& record) {
          "\n" +
          table({mlp_share_column("per batch", key::seconds, "s", true),
                 mlp_share_column("per example", key::joules, "J", false),
-                {"accuracy", mlp_accuracy_cell},
+                percentage_column("accuracy", key::accuracy, 2),
                 count_column("launches", key::launches),
                 count_column("physical MACs", key::physical_macs),
                 quantity_column("memory", key::device_bytes, "B"),

@@ -76,13 +76,6 @@ TrainStudyOptions parsed_train_options(const TrainArguments& arguments, bool rat
   return options;
 }
 
-render::Column train_percent_column(const char* heading, const Field& key) {
-  return {heading, [=](const Json& row) {
-            const auto share = number_of(row, key);
-            return share ? fmt::format("{:.2f}%", 100 * *share) : "";
-          }};
-}
-
 render::Column loss_scale_column() {
   return {"loss scale", [](const Json& row) {
             const auto scale = number_of(row, key::loss_scale);
@@ -97,9 +90,9 @@ std::string epochs_table(const Json& row) {
   return terminal_table(history,
                         {count_column("epoch", key::epoch), number_column("loss", key::loss),
                          number_column("test loss", key::test_loss),
-                         train_percent_column("accuracy", key::test_accuracy),
+                         percentage_column("accuracy", key::test_accuracy, 2),
                          count_column("skipped", key::skipped_steps), loss_scale_column(),
-                         train_percent_column("underflow", key::gradient_underflow),
+                         percentage_column("underflow", key::gradient_underflow, 2),
                          quantity_column("time", key::seconds, "s")}) +
          "\n";
 }
@@ -147,18 +140,18 @@ std::string train_tables(const Record& record) {
                             text_of(first, key::optimiser))) +
       "\n" + (record.rows.size() == 1 ? epochs_table(first) : "") +
       table(outcomes, {count_column("epochs", key::epochs), number_column("loss", key::loss),
-                       train_percent_column("accuracy", key::test_accuracy),
-                       train_percent_column("in int8", key::int8_test_accuracy),
+                       percentage_column("accuracy", key::test_accuracy, 2),
+                       percentage_column("in int8", key::int8_test_accuracy, 2),
                        count_column("skipped", key::skipped_steps), loss_scale_column(),
-                       train_percent_column("underflow", key::gradient_underflow),
+                       percentage_column("underflow", key::gradient_underflow, 2),
                        text_column("stopped", key::stopped)});
   if (has(first, key::pruned_test_accuracy)) {
     text += "\nWhat pruning costs in accuracy\n" +
-            table(outcomes, {train_percent_column("dense", key::dense_test_accuracy),
-                             train_percent_column("pruned", key::pruned_test_accuracy),
-                             train_percent_column("fine-tuned", key::test_accuracy),
-                             train_percent_column("dense int8", key::dense_int8_test_accuracy),
-                             train_percent_column("sparse int8", key::int8_test_accuracy)});
+            table(outcomes, {percentage_column("dense", key::dense_test_accuracy, 2),
+                             percentage_column("pruned", key::pruned_test_accuracy, 2),
+                             percentage_column("fine-tuned", key::test_accuracy, 2),
+                             percentage_column("dense int8", key::dense_int8_test_accuracy, 2),
+                             percentage_column("sparse int8", key::int8_test_accuracy, 2)});
   }
 
   std::vector<Json> costs = record.rows;

@@ -54,6 +54,11 @@ Column quantity_column(std::string heading, const Field& key, std::string unit, 
           }};
 }
 
+Column percentage_column(std::string heading, const Field& key, int decimals) {
+  return {std::move(heading),
+          [key, decimals](const Json& row) { return percentage(value_at(row, key), decimals); }};
+}
+
 Column ratio_column(std::string heading, const Field& key) {
   return {std::move(heading), [key](const Json& row) -> std::string {
             const auto value = number_of(row, key);

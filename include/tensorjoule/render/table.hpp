@@ -24,6 +24,8 @@ Column number_column(std::string heading, const Field& key, int digits = 3);
 Column estimate_column(std::string heading, const Field& key);
 /// "1.43 ms", or "1.43 ± 0.02 ms" where the row has `key`_interval.
 Column quantity_column(std::string heading, const Field& key, std::string unit, int digits = 3);
+/// "97.5%", from a share of 0.975.
+Column percentage_column(std::string heading, const Field& key, int decimals = 1);
 /// "0.94×", or "0.94 ± 0.01×" where the row has `key`_interval.
 Column ratio_column(std::string heading, const Field& key);
 /// "0.94×": the number at `key` over that at `base_key`.

@@ -57,13 +57,10 @@ PartColumns with_costs(PartColumns columns) {
     const double count = get(part, key::calls).value_or(0);
     return count > 0 ? render::grouped(fmt::format("{:.0f}", std::ceil(count - 1e-6))) : "";
   };
-  const auto share = [](const Json& part) {
-    return render::percentage(value_at(part, key::profile::share));
-  };
   columns.insert(columns.end(), {{"calls", calls},
                                  render::quantity_column("time", key::seconds, "s"),
                                  render::quantity_column("energy", key::joules, "J"),
-                                 {"share", share},
+                                 render::percentage_column("share", key::profile::share),
                                  render::quantity_column("net", key::net_joules, "J"),
                                  render::quantity_column("power", key::watts, "W"),
                                  render::text_column("evidence", key::evidence)});

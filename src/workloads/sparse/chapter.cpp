@@ -93,10 +93,6 @@ void add_sparse_product_tables(Section& section, const Results& results) {
 }
 
 void add_pruning_table(Section& section, const Results& results) {
-  const auto accuracy = [](std::string heading, NumberKey key) {
-    return Column{std::move(heading),
-                  [key](const Json& row) { return percentage(value_at(row, key), 2); }};
-  };
   add_table(
       section,
       {"What pruning costs in accuracy",
@@ -108,12 +104,13 @@ void add_pruning_table(Section& section, const Results& results) {
                     text_column("Precision", added::format_label), text_column("Seed", key::seed)}},
        {"Test accuracy",
         Evidence::measured,
-        {accuracy("Dense", key::dense_test_accuracy), accuracy("Pruned", key::pruned_test_accuracy),
-         accuracy("Fine-tuned", key::test_accuracy)}},
+        {percentage_column("Dense", key::dense_test_accuracy, 2),
+         percentage_column("Pruned", key::pruned_test_accuracy, 2),
+         percentage_column("Fine-tuned", key::test_accuracy, 2)}},
        {"As INT8",
         Evidence::measured,
-        {accuracy("Dense", key::dense_int8_test_accuracy),
-         accuracy("Fine-tuned", key::int8_test_accuracy)}}});
+        {percentage_column("Dense", key::dense_int8_test_accuracy, 2),
+         percentage_column("Fine-tuned", key::int8_test_accuracy, 2)}}});
 }
 
 Section sparsity_section(const Results& results) {

@@ -7,10 +7,6 @@
 namespace tj::workloads::chapters {
 namespace {
 
-Column accuracy_column(std::string heading, NumberKey key) {
-  return {std::move(heading), [key](const Json& row) { return percentage(value_at(row, key), 2); }};
-}
-
 Chart accuracy_chart(const Rows& training, const Results& results) {
   constexpr std::array kMarkers = {Marker::disc, Marker::square, Marker::triangle, Marker::diamond};
   const Rows rows = first_run(training);
@@ -100,15 +96,15 @@ Section training_section(const Results& results) {
       {training_identity(),
        {"Test accuracy",
         Evidence::measured,
-        {accuracy_column("Final", key::test_accuracy),
-         accuracy_column("As INT8", key::int8_test_accuracy)}},
+        {percentage_column("Final", key::test_accuracy, 2),
+         percentage_column("As INT8", key::int8_test_accuracy, 2)}},
        {"An epoch",
         Evidence::measured,
         {quantity_column("Time", key::seconds, "s"), quantity_column("Gross", key::joules, "J"),
          quantity_column("Net", key::net_joules, "J"), power_column("Power")}},
        {"To the target",
         Evidence::measured,
-        {accuracy_column("Target", key::target_accuracy), epochs_to_target_column(),
+        {percentage_column("Target", key::target_accuracy, 2), epochs_to_target_column(),
          quantity_column("Time", key::seconds_to_target, "s"),
          quantity_column("Gross", key::joules_to_target, "J")}}});
   add_table(section, {"How each was trained", "", Prominence::detail}, results.measured_of("train"),
