@@ -9,6 +9,7 @@
 #include "protocol_options.hpp"
 #include "tensorjoule/record/keys.hpp"
 #include "tensorjoule/render/table.hpp"
+#include "tensorjoule/render/units.hpp"
 
 namespace tj::cli {
 namespace {
@@ -49,9 +50,12 @@ std::string verdict_line(const Json& row, const key::Cost& cost) {
   const auto interval = range_of(row, key::versus / cost.ratio_interval);
   if (!interval) return "";
   const double margin = 100 * number_of(row, key::versus / key::margin).value_or(0);
-  return fmt::format("  {:<11} {:.3f}× (95%: {:.3f} to {:.3f})  {}\n", cost.noun,
-                     number_of(row, key::versus / cost.ratio).value_or(0), interval->low,
-                     interval->high,
+  const double ratio = number_of(row, key::versus / cost.ratio).value_or(0);
+  const auto spelled = [ratio](double value) {
+    return ratio > 0 && ratio < 0.1 ? render::significant(value) : fmt::format("{:.3f}", value);
+  };
+  return fmt::format("  {:<11} {}× (95%: {} to {})  {}\n", cost.noun, spelled(ratio),
+                     spelled(interval->low), spelled(interval->high),
                      verdict == "same" ? fmt::format("same within {:g}%", margin) : verdict);
 }
 

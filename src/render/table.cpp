@@ -65,6 +65,8 @@ Column ratio_column(std::string heading, const Field& key) {
             if (!value) return "";
             const auto margin = margin_of(row, key, *value);
             if (!margin) return times(*value);
+            // Two decimals would show a large saving as a cost of nothing.
+            if (*value > 0 && *value < 0.1) return with_margin(*value, *margin, 2) + "×";
             const double hundredths = std::max(1.0, std::ceil(*margin * 100 - 1e-6));
             return fmt::format("{:.2f} ± {:.2f}×", *value, hundredths / 100);
           }};

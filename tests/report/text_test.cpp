@@ -41,6 +41,16 @@ TEST(TerminalTable, AlignsByCharacterAndNeverShowsZeroForAGap) {
             "b       250 ms              -\n");
 }
 
+TEST(TerminalTable, KeepsTwoDigitsOfASmallRatio) {
+  const auto cell = [](double ratio) {
+    return ratio_column("", key::joules_ratio)
+        .cell({{"joules_ratio", ratio}, {"joules_ratio_interval", {0.96 * ratio, 1.04 * ratio}}});
+  };
+  EXPECT_EQ(cell(0.5), "0.50 ± 0.02×");
+  EXPECT_EQ(cell(0.014), "0.014 ± 0.001×");
+  EXPECT_EQ(cell(0.0042), "0.0042 ± 0.0002×");
+}
+
 TEST(Scale, DecadesAreEvenAndZeroHasNoPlace) {
   const Scale scale({}, {0, 1e-6, 1e-2}, 0, 400);
   EXPECT_NEAR(scale.position(1e-4), (scale.position(1e-6) + scale.position(1e-2)) / 2, 1e-9);
