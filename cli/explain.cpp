@@ -8,7 +8,7 @@
 
 #include "conv/layer_options.hpp"
 #include "output.hpp"
-#include "tensorjoule/core/sides.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/render/table.hpp"
@@ -192,7 +192,7 @@ struct ExplainArguments {
     ExplainOptions options{.gpu = gpu, .cold = cold, .sparse = sparse};
     std::vector<std::string> images;
     for (const std::string& shape : shapes) {
-      if (layer.given() && split(shape, "xX").size() == 4) {
+      if (factors_of(shape).size() == 4) {
         images.push_back(shape);
       } else {
         options.shapes.push_back(parse_shape(shape));

@@ -7,7 +7,7 @@
 #include "protocol_options.hpp"
 #include "refuse.hpp"
 #include "tables/gemm.hpp"
-#include "tensorjoule/core/sides.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 #include "tensorjoule/workloads/sparse.hpp"

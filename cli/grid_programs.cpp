@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "refuse.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/render/table.hpp"
 #include "tensorjoule/render/units.hpp"
@@ -181,10 +182,7 @@ void define_grid_optimize(Command command) {
   const auto study = [=](const std::string& emit, const Observer& observer) {
     GridOptimizeOptions options{.file = arguments->file, .emit = emit, .search = arguments->search};
     options.search.stop = interrupt_ends_search;
-    if (rounds.given()) {
-      options.search.rounds =
-          arguments->rounds == "0" ? 0 : parse_size(arguments->rounds, "--rounds");
-    }
+    if (rounds.given()) options.search.rounds = parse_count(arguments->rounds, "--rounds");
     if (rounds.given() && !seconds.given()) options.search.seconds = HUGE_VAL;
     if (verify.given()) options.verify = parse_shape(arguments->verify);
     return study_grid_optimize(options, observer);

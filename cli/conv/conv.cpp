@@ -6,7 +6,7 @@
 #include "../protocol_options.hpp"
 #include "layer_options.hpp"
 #include "tables.hpp"
-#include "tensorjoule/core/sides.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 
 namespace tj::cli {

@@ -26,17 +26,18 @@ class LayerOptions {
     add("--groups", groups_, "N", "Only 1: grouped convolutions are not supported");
   }
 
-  [[nodiscard]] bool given() const {
-    return std::ranges::any_of(options_, [](const Option& option) { return option.given(); });
-  }
-
   /// The layer of each of `images`. With none, no option may have been given.
   [[nodiscard]] std::vector<ConvShape> layers(const std::vector<std::string>& images) const {
-    if (images.empty() && given()) refuse("a layer's options need its images, as NxHxWxC");
+    if (images.empty() && std::ranges::any_of(options_, &Option::given)) {
+      refuse("a layer's options need its images, as NxHxWxC");
+    }
     std::vector<ConvShape> shapes;
     for (const std::string& text : images) {
       ConvShape shape = parse_images(text);
-      if (filters_.empty() || window_.empty()) refuse("images need --filters and --window");
+      if (filters_.empty() || window_.empty()) {
+        refuse("{:?} has 4 sizes, so it is NxHxWxC images, which need --filters and --window",
+               text);
+      }
       shape.filters = parse_size(filters_, "--filters");
       shape.window = parse_extent(window_, "--window");
       shape.stride = parse_extent(stride_, "--stride");

@@ -6,7 +6,7 @@
 #include "core/fail.hpp"
 #include "core/integers.hpp"
 #include "core/real.hpp"
-#include "tensorjoule/core/text.hpp"
+#include "tensorjoule/core/sizes.hpp"
 
 namespace tj {
 namespace {
@@ -99,7 +99,7 @@ std::string to_string(const ConvShape& shape) {
 
 ConvShape parse_images(std::string_view text) {
   const std::string what = fmt::format("images {:?}", text);
-  const auto sizes = split(text, "xX");
+  const auto sizes = factors_of(text);
   if (sizes.size() != 4) refuse("{}: write NxHxWxC, such as 256x56x56x64", what);
   return {.batch = parse_size(sizes[0], what),
           .image = {parse_size(sizes[1], what), parse_size(sizes[2], what)},
@@ -107,12 +107,10 @@ ConvShape parse_images(std::string_view text) {
 }
 
 Extent parse_extent(std::string_view text, std::string_view what, int least) {
-  const auto sizes = split(text, "xX");
-  if (sizes.empty() || sizes.size() > 2) refuse("{}: {:?} is not N or HxW", what, text);
-  const auto size = [&](std::string_view word) {
-    return least == 0 && word == "0" ? 0 : parse_size(word, what);
-  };
-  return {size(sizes.front()), size(sizes.back())};
+  const auto sizes = factors_of(text);
+  if (sizes.size() > 2) refuse("{}: {:?} is not N or HxW", what, text);
+  const auto parse = least == 0 ? parse_count : parse_size;
+  return {parse(sizes.front(), what), parse(sizes.back(), what)};
 }
 
 TensorStrides channels_last(Extent sides, std::int64_t channels) {

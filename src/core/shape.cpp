@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
-#include "tensorjoule/core/sides.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 
 namespace tj {
@@ -21,24 +21,32 @@ std::string with_plain_sign(std::string_view text, std::string_view sign, char p
   return result;
 }
 
-std::vector<std::string> factors_of(std::string_view text) {
-  const std::string plain = with_plain_sign(text, "×", 'x');
-  const std::vector<std::string_view> factors = split(plain, "xX*");
-  return {factors.begin(), factors.end()};
+std::int64_t parse_from(std::int64_t least, std::string_view text, std::string_view what) {
+  text = trimmed(text);
+  std::int64_t size = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc{} || end != text.data() + text.size() || size < least ||
+      size > kMaxDimension) {
+    refuse("{}: {:?} is not a size; use a whole number from {} to {}, in digits alone", what, text,
+           least, kMaxDimension);
+  }
+  return size;
 }
 
 }  // namespace
 
 std::int64_t parse_size(std::string_view text, std::string_view what) {
-  text = trimmed(text);
-  std::int64_t size = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  if (error != std::errc{} || end != text.data() + text.size() || size < 1 ||
-      size > kMaxDimension) {
-    refuse("{}: {:?} is not a size; use a whole number from 1 to {}, in digits alone", what, text,
-           kMaxDimension);
-  }
-  return size;
+  return parse_from(1, text, what);
+}
+
+std::int64_t parse_count(std::string_view text, std::string_view what) {
+  return parse_from(0, text, what);
+}
+
+std::vector<std::string> factors_of(std::string_view text) {
+  const std::string plain = with_plain_sign(text, "×", 'x');
+  const std::vector<std::string_view> factors = split(plain, "xX*");
+  return {factors.begin(), factors.end()};
 }
 
 Shape parse_shape(std::string_view text) {

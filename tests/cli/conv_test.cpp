@@ -15,7 +15,14 @@ TEST_F(Program, ConvNamesBadInputBeforeItLooksForAGpu) {
   EXPECT_TRUE(fails(layer + " --groups 4", 2, "grouped"));
   EXPECT_TRUE(fails(layer + " --padding 0 --dilation 4", 2, "pad them more"));
   EXPECT_TRUE(fails(layer + " --format b1", 2, "no convolution in b1"));
+  EXPECT_TRUE(fails(layer + " --padding -1", 2, "from 0 to"));
+  EXPECT_TRUE(fails("explain 2x8x8x4", 2, "need --filters and --window"));
   EXPECT_TRUE(fails(layer, 3, "GPU"));
+}
+
+TEST_F(Program, ReadsALayerWithAnySignOfAShape) {
+  EXPECT_THAT(run("explain 2×8×9×4 --filters 4 --window '3*5' --padding 0×1").out,
+              testing::StartsWith("2x8x9x4, 4 filters 3x5, padding 0x1 in fp16"));
 }
 
 TEST_F(Program, ExplainsAConvolutionAndNamesABetterOne) {

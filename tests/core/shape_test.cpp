@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tensorjoule/core/error.hpp"
-#include "tensorjoule/core/sides.hpp"
+#include "tensorjoule/core/sizes.hpp"
 
 namespace tj {
 namespace {
