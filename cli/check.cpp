@@ -7,12 +7,12 @@
 
 #include "command.hpp"
 #include "console.hpp"
-#include "percent.hpp"
 #include "refuse.hpp"
 #include "tensorjoule/core/files.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/render/document.hpp"
 #include "tensorjoule/render/table.hpp"
+#include "values.hpp"
 
 namespace tj::cli {
 namespace {

@@ -5,11 +5,11 @@
 #include <memory>
 
 #include "output.hpp"
-#include "percent.hpp"
 #include "protocol_options.hpp"
 #include "tensorjoule/record/keys.hpp"
 #include "tensorjoule/render/table.hpp"
 #include "tensorjoule/render/units.hpp"
+#include "values.hpp"
 
 namespace tj::cli {
 namespace {

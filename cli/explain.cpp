@@ -14,6 +14,7 @@
 #include "tensorjoule/render/table.hpp"
 #include "tensorjoule/render/units.hpp"
 #include "tensorjoule/sparse/weights.hpp"
+#include "values.hpp"
 
 namespace tj::cli {
 namespace {
@@ -212,11 +213,7 @@ struct ExplainArguments {
         options.formats = {std::string(name(formats_of(recipe).front()))};
     }
     if (!formats.empty()) options.formats = formats;
-    if (!tile.empty()) {
-      const auto [rows, columns] = parse_sides(tile, "--tile");
-      options.tile_m = static_cast<int>(rows);
-      options.tile_n = static_cast<int>(columns);
-    }
+    parse_forced_sides(tile, "--tile", options.tile_m, options.tile_n);
     if (!probe.empty()) options.probe = read_valid_record(probe);
     return options;
   }

@@ -7,10 +7,10 @@
 #include "protocol_options.hpp"
 #include "refuse.hpp"
 #include "tables/gemm.hpp"
-#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 #include "tensorjoule/workloads/sparse.hpp"
+#include "values.hpp"
 
 namespace tj::cli {
 namespace {
@@ -20,15 +20,6 @@ template <class Count>
 void parse_gemm_count(const std::string& text, const char* option, Count& count) {
   if (!text.empty()) count = static_cast<Count>(parse_size(text, option));
 }
-
-void parse_planner_sides(const std::string& text, const char* option, int& m, int& n) {
-  if (text.empty()) return;
-  const auto [rows, columns] = parse_sides(text, option);
-  m = static_cast<int>(rows);
-  n = static_cast<int>(columns);
-}
-
-bool means_all(const std::string& word) { return ascii_lower(trimmed(word)) == "all"; }
 
 // "all" is every recipe that takes one of the formats named, and every format that a recipe takes.
 void parse_recipes_and_formats(const std::vector<std::string>& recipes,
@@ -83,10 +74,7 @@ struct GemmArguments {
     parse_gemm_count(batch, "--batch", options.batch);
     parse_gemm_count(groups, "--groups", options.groups);
 
-    if (!impls.empty() && !sparse) {
-      options.impls.clear();
-      for (const std::string& impl : impls) options.impls.push_back(parse_gemm_impl(impl));
-    }
+    if (!sparse) options.impls = parse_choices(impls, parse_gemm_impl, options.impls);
     parse_recipes_and_formats(recipes, formats, sparse, options);
     parse_gemm_count(weight_group, "--weight-group", options.weight_group);
     if (!b_format.empty()) options.b_format = parse_format(b_format);
@@ -99,8 +87,8 @@ struct GemmArguments {
 
     GemmOptions& planner = options.planner;
     planner.kernel = parse_gemm_kernel(kernel);
-    parse_planner_sides(tile, "--tile", planner.tile_m, planner.tile_n);
-    parse_planner_sides(cluster, "--cluster", planner.cluster_m, planner.cluster_n);
+    parse_forced_sides(tile, "--tile", planner.tile_m, planner.tile_n);
+    parse_forced_sides(cluster, "--cluster", planner.cluster_m, planner.cluster_n);
     parse_gemm_count(split_k, "--split-k", planner.split_k);
     parse_gemm_count(sm_limit, "--sm-limit", planner.sm_limit);
     // "all" leaves out a format that has no tiling to choose.
@@ -113,8 +101,7 @@ struct GemmArguments {
   [[nodiscard]] Record study(const Observer& observer) const {
     if (!sparse) return study_gemm(parsed(), observer);
     SparseStudyOptions options{.products = parsed()};
-    if (!impls.empty()) options.impls.clear();
-    for (const std::string& impl : impls) options.impls.push_back(parse_sparse_impl(impl));
+    options.impls = parse_choices(impls, parse_sparse_impl, options.impls);
     return study_sparse(options, observer);
   }
 };

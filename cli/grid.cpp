@@ -96,8 +96,7 @@ void define_grid_mlp(Command command) {
     options.layers = parse_layers(arguments->layers);
     options.examples = parse_size(arguments->examples, "--examples");
     for (const std::string& batch : arguments->batches) {
-      const bool all = ascii_lower(trimmed(batch)) == "all";
-      options.batches.push_back(all ? options.examples : parse_size(batch, "--batch"));
+      options.batches.push_back(means_all(batch) ? options.examples : parse_size(batch, "--batch"));
     }
     return study_grid_mlp(options, observer);
   };

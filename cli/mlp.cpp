@@ -46,8 +46,7 @@ MlpStudyOptions parsed_mlp_options(const MlpArguments& arguments) {
   for (const std::string& impl : arguments.impls) impls.push_back(parse_mlp_impl(impl));
   options.batches.clear();
   for (const std::string& batch : arguments.batches) {
-    const bool all = ascii_lower(trimmed(batch)) == "all";
-    options.batches.push_back({all ? 0 : parse_size(batch, "--batch"), impls});
+    options.batches.push_back({means_all(batch) ? 0 : parse_size(batch, "--batch"), impls});
   }
   return options;
 }

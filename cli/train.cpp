@@ -7,13 +7,13 @@
 #include <memory>
 
 #include "output.hpp"
-#include "percent.hpp"
 #include "protocol_options.hpp"
 #include "refuse.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/render/table.hpp"
 #include "tensorjoule/render/units.hpp"
+#include "values.hpp"
 
 namespace tj::cli {
 namespace {

@@ -4,10 +4,9 @@
 
 #include "../output.hpp"
 #include "../protocol_options.hpp"
+#include "../values.hpp"
 #include "layer_options.hpp"
 #include "tables.hpp"
-#include "tensorjoule/core/sizes.hpp"
-#include "tensorjoule/core/text.hpp"
 
 namespace tj::cli {
 namespace {
@@ -22,26 +21,16 @@ struct ConvArguments {
   [[nodiscard]] ConvStudyOptions parsed() const {
     ConvStudyOptions options = plain;
     options.shapes = layer.layers(images);
-    if (!formats.empty()) options.formats.clear();
-    for (const std::string& word : formats) {
-      if (ascii_lower(trimmed(word)) == "all") {
-        options.formats.insert(options.formats.end(), kConvStudyFormats.begin(),
-                               kConvStudyFormats.end());
-      } else {
-        options.formats.push_back(parse_format(word));
-      }
+    if (!formats.empty()) {
+      options.formats = parse_choices(formats, parse_format,
+                                      {kConvStudyFormats.begin(), kConvStudyFormats.end()});
     }
-    if (!impls.empty()) options.impls.clear();
-    for (const std::string& impl : impls) options.impls.push_back(parse_conv_impl(impl));
+    options.impls = parse_choices(impls, parse_conv_impl, options.impls);
     if (!output.empty()) options.output = parse_format(output);
     options.fill = parse_fill(fill);
     options.protocol = protocol.protocol();
     options.planner.kernel = parse_conv_kernel(kernel);
-    if (!tile.empty()) {
-      const auto [pixels, filters] = parse_sides(tile, "--tile");
-      options.planner.tile_pixels = static_cast<int>(pixels);
-      options.planner.tile_filters = static_cast<int>(filters);
-    }
+    parse_forced_sides(tile, "--tile", options.planner.tile_pixels, options.planner.tile_filters);
     if (!cluster.empty()) {
       options.planner.cluster = static_cast<int>(parse_size(cluster, "--cluster"));
     }
@@ -60,7 +49,7 @@ void define_conv(Command command) {
       .comma_list()
       .value_name("LIST");
   command.option("--output", given->output, "The result's format").value_name("NAME");
-  command.option("--impl", given->impls, "own, cudnn or both (the default)")
+  command.option("--impl", given->impls, "own and cudnn (default: all)")
       .comma_list()
       .value_name("LIST");
   command.option("--fill", given->fill, "Operands, as in gemm").value_name("NAME").show_default();

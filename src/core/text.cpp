@@ -27,4 +27,6 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   }
 }
 
+bool means_all(std::string_view word) { return ascii_lower(trimmed(word)) == "all"; }
+
 }  // namespace tj

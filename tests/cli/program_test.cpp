@@ -95,5 +95,11 @@ TEST_F(Program, OutputThatIsLostIsAnError) {
   EXPECT_TRUE(fails("grid gemm 16 >/dev/full", 2, "No space left"));
 }
 
+TEST_F(Program, TakesTheAllThatHelpGivesAsADefault) {
+  for (const std::string command : {"gemm 64", "gemm 64 --sparse", "conv --suite"}) {
+    EXPECT_TRUE(fails(command + " --impl All", 3, "GPU"));
+  }
+}
+
 }  // namespace
 }  // namespace tj

@@ -28,13 +28,11 @@ const cards::Datasheet& explained_card(const ExplainOptions& options) {
   refuse("unknown card {:?}; use one of: {}", gpu, fmt::join(explain_gpus(), " "));
 }
 
-bool names_all(const std::string& word) { return ascii_lower(trimmed(word)) == "all"; }
-
 std::vector<const cards::CardFormat*> explained_formats(const std::vector<std::string>& names,
                                                         const cards::Datasheet& sheet) {
   std::vector<const cards::CardFormat*> formats;
   for (const std::string& name : names) {
-    if (!names_all(name)) {
+    if (!means_all(name)) {
       formats.push_back(&sheet.format(name));
       continue;
     }
@@ -59,7 +57,7 @@ bool takes(Recipe recipe, const cards::CardFormat& format) {
 /// Each recipe must suit some format, and each format that was named some recipe.
 std::vector<predict::Target> explained_targets(const ExplainOptions& options,
                                                const cards::Datasheet& sheet) {
-  const bool all = std::ranges::any_of(options.formats, names_all);
+  const bool all = std::ranges::any_of(options.formats, means_all);
   const auto refuse_pair = [&](Recipe recipe, std::string_view format) {
     if (options.sparse) {
       refuse(
@@ -150,7 +148,7 @@ std::optional<predict::ConvFit> fit_of_layer(const ConvShape& layer, const Expla
   if (format && std::ranges::count(kConvStudyFormats, *format) > 0) {
     return predict::fit_conv(studied_conv(layer, *format), target);
   }
-  if (std::ranges::any_of(options.formats, names_all)) return std::nullopt;
+  if (std::ranges::any_of(options.formats, means_all)) return std::nullopt;
   refuse("there is no convolution in {}; use fp16, bf16, tf32, int8 or e4m3", target.format.name);
 }
 
