@@ -200,17 +200,11 @@ struct ExplainArguments {
       }
     }
     options.layers = layer.layers(images);
-    if (!recipes.empty()) options.recipes.clear();
-    for (const std::string& word : recipes) {
-      const bool all = ascii_lower(trimmed(word)) == "all";
-      for (const std::string_view each : kRecipeNames) {
-        if (all && sparse && !can_be_sparse(Format::bf16, parse_recipe(each))) continue;
-        if (all || each == name(parse_recipe(word))) options.recipes.push_back(parse_recipe(each));
-      }
-    }
-    for (const Recipe recipe : options.recipes) {
-      if (recipe != Recipe::plain)
-        options.formats = {std::string(name(formats_of(recipe).front()))};
+    if (!recipes.empty()) options.recipes = parse_choices(recipes, parse_recipe, {});
+    if (std::ranges::any_of(recipes, means_all)) options.recipes.clear();
+    if (options.recipes.empty() ||
+        std::ranges::any_of(options.recipes, [](Recipe each) { return each != Recipe::plain; })) {
+      options.formats = {"bf16"};  // which every recipe takes
     }
     if (!formats.empty()) options.formats = formats;
     parse_forced_sides(tile, "--tile", options.tile_m, options.tile_n);

@@ -28,6 +28,23 @@ TEST_F(Program, ExplainsEveryFormatAtTheSmallestAndLargestShapes) {
   }
 }
 
+TEST_F(Program, ExplainsAllTheRecipesThatSuitTheFormatAndTheCard) {
+  const auto recipes = [&](const std::string& options) {
+    const Outcome outcome = run("explain 4096 --recipe all --json " + options);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    std::string names;
+    for (const Json& row : parse_record(outcome.out, options).rows) {
+      names += row.at("recipe").get<std::string>() + " ";
+    }
+    return names;
+  };
+  EXPECT_EQ(recipes(""), "plain w4a16 w8a16 mxfp4 mxfp6 w8a8 fp8 fp8-block ");
+  EXPECT_EQ(recipes("--format fp16"), "plain w4a16 w8a16 w8a8 fp8 fp8-block ");
+  EXPECT_EQ(recipes("--format int8"), "plain ");
+  EXPECT_EQ(recipes("--gpu a100"), "plain w4a16 w8a16 mxfp4 mxfp6 w8a8 ");
+  EXPECT_EQ(recipes("--gpu a100 --sparse"), "plain w8a8 ");
+}
+
 TEST_F(Program, InspectNamesAFileThatIsMissing) {
   EXPECT_TRUE(fails("inspect absent.so", 2, "absent.so"));
 }

@@ -26,7 +26,7 @@ struct ExplainOptions {
   /// A record with the metered rows of `probe`, to predict from. Without one, the project's own
   /// record of that card is used, if there is one.
   std::optional<Record> probe;
-  /// Each is explained in those of the formats that it takes.
+  /// Each is explained in those of the formats that it takes. None means all that suit the card.
   std::vector<Recipe> recipes = {Recipe::plain};
   /// Every call reads B from HBM, as `gemm --cold` measures it. Narrow weights always are.
   bool cold = false;

@@ -15,6 +15,7 @@
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 #include "workloads/conv/entries.hpp"
+#include "workloads/without_repeats.hpp"
 
 namespace tj {
 
@@ -54,7 +55,18 @@ bool takes(Recipe recipe, const cards::CardFormat& format) {
          (format.format && find_recipe(*format.format, recipe) != nullptr);
 }
 
-/// Each recipe must suit some format, and each format that was named some recipe.
+/// The recipes whose products the card has an instruction for.
+std::vector<Recipe> recipes_of_card(const cards::Datasheet& sheet) {
+  std::vector<Recipe> recipes;
+  for (const RecipeTraits& row : kRecipes) {
+    if (std::ranges::count(sheet.formats, row.instruction(), &cards::CardFormat::format) > 0)
+      recipes.push_back(row.recipe);
+  }
+  std::ranges::sort(recipes);
+  return without_repeats(recipes);
+}
+
+/// Each recipe that was named must suit some format, and each such format some recipe.
 std::vector<predict::Target> explained_targets(const ExplainOptions& options,
                                                const cards::Datasheet& sheet) {
   const bool all = std::ranges::any_of(options.formats, means_all);
@@ -73,10 +85,12 @@ std::vector<predict::Target> explained_targets(const ExplainOptions& options,
     refuse("the {} has no sparse tensor cores", sheet.model);
   }
   const auto tile = explained_tile(options);
+  const std::vector<Recipe> recipes =
+      options.recipes.empty() ? recipes_of_card(sheet) : options.recipes;
   std::vector<predict::Target> targets;
   for (const cards::CardFormat* format : explained_formats(options.formats, sheet)) {
     const std::size_t before = targets.size();
-    for (const Recipe recipe : options.recipes) {
+    for (const Recipe recipe : recipes) {
       if (!takes(recipe, *format)) continue;
       const bool narrow =
           recipe != Recipe::plain &&
@@ -84,7 +98,7 @@ std::vector<predict::Target> explained_targets(const ExplainOptions& options,
       if (options.sparse && !(format->format && can_be_sparse(*format->format, recipe))) continue;
       targets.push_back({sheet, *format, tile, recipe, options.cold || narrow, options.sparse});
     }
-    if (targets.size() == before && !all) refuse_pair(options.recipes.front(), format->name);
+    if (targets.size() == before && !all) refuse_pair(recipes.front(), format->name);
   }
   for (const Recipe recipe : options.recipes) {
     if (std::ranges::count(targets, recipe, &predict::Target::recipe) > 0) continue;
@@ -261,9 +275,8 @@ std::vector<std::string> explain_gpus() {
 
 Record study_explain(const ExplainOptions& options, const Observer& observer) {
   const cards::Datasheet& sheet = workloads::explained_card(options);
-  if ((options.shapes.empty() && options.layers.empty()) || options.formats.empty() ||
-      options.recipes.empty()) {
-    refuse("give a shape, a format and a recipe to explain");
+  if ((options.shapes.empty() && options.layers.empty()) || options.formats.empty()) {
+    refuse("give a shape and a format to explain");
   }
   const std::vector<predict::Target> targets = workloads::explained_targets(options, sheet);
   for (const auto& [m, n, k] : options.shapes) {
