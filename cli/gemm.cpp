@@ -44,13 +44,8 @@ void parse_recipes_and_formats(const std::vector<std::string>& recipes,
     }
   }
   if (named.size() < formats.size()) {
-    for (const Format format : gemm_formats(options.impls)) {
-      if (sparse && !can_be_sparse(format)) continue;
-      const auto takes = [&](Recipe recipe) { return find_recipe(format, recipe) != nullptr; };
-      if (recipes.empty() || std::ranges::any_of(options.recipes, takes)) {
-        options.formats.push_back(format);
-      }
-    }
+    options.formats = formats_that_suit(options);
+    std::erase_if(options.formats, [&](Format format) { return sparse && !can_be_sparse(format); });
   }
   options.formats.insert(options.formats.end(), named.begin(), named.end());
 }
@@ -75,7 +70,6 @@ struct GemmArguments {
     parse_gemm_count(groups, "--groups", options.groups);
 
     if (!sparse) options.impls = parse_choices(impls, parse_gemm_impl, options.impls);
-    parse_recipes_and_formats(recipes, formats, sparse, options);
     parse_gemm_count(weight_group, "--weight-group", options.weight_group);
     if (!b_format.empty()) options.b_format = parse_format(b_format);
     for (const std::string& kind : scales) options.scales.push_back(parse_gemm_scales(kind));
@@ -91,10 +85,7 @@ struct GemmArguments {
     parse_forced_sides(cluster, "--cluster", planner.cluster_m, planner.cluster_n);
     parse_gemm_count(split_k, "--split-k", planner.split_k);
     parse_gemm_count(sm_limit, "--sm-limit", planner.sm_limit);
-    // "all" leaves out a format that has no tiling to choose.
-    if (std::ranges::any_of(formats, means_all) && !(tile.empty() && split_k.empty())) {
-      std::erase(options.formats, Format::fp64_split);
-    }
+    parse_recipes_and_formats(recipes, formats, sparse, options);  // "all" depends on the rest
     return options;
   }
 

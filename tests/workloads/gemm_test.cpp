@@ -55,6 +55,19 @@ TEST(GemmStudy, PairsEachFormatWithItsBaseline) {
             "own e5m2; own int8 + cublaslt int8; own int4; own b1");
 }
 
+TEST(GemmStudy, AllFormatsAreThoseThatSuitTheOptions) {
+  const auto has_fp64_split = [](const GemmStudyOptions& options) {
+    return std::ranges::count(formats_that_suit(options), Format::fp64_split) > 0;
+  };
+  EXPECT_EQ(formats_that_suit({}), gemm_formats());
+  EXPECT_EQ(formats_that_suit({.recipes = {Recipe::mxfp4}}), std::vector{Format::bf16});
+  EXPECT_TRUE(has_fp64_split({.planner = {.tile_m = 128, .tile_n = 256, .split_k = 1}}));
+  EXPECT_FALSE(has_fp64_split({.planner = {.tile_m = 128, .tile_n = 128}}));
+  EXPECT_FALSE(has_fp64_split({.planner = {.split_k = 2}}));
+  EXPECT_FALSE(has_fp64_split({.planner = {.kernel = GemmKernel::swapped}}));
+  EXPECT_FALSE(has_fp64_split({.groups = 4}));
+}
+
 TEST(GemmStudy, MeasuresWhatWasAskedOnce) {
   GemmStudyOptions options = small_gemm({Format::fp32, Format::fp32});
   options.shapes.push_back(options.shapes.front());

@@ -88,6 +88,10 @@ std::vector<std::int32_t> gemm_group_ends(std::int64_t rows, std::int64_t groups
 std::vector<Format> gemm_formats(const std::vector<GemmImpl>& impls = {GemmImpl::own,
                                                                        GemmImpl::cublaslt});
 
+/// What `--format all` stands for: those of gemm_formats() that one of the recipes takes, less
+/// fp64-split where groups or the planner's options rule it out.
+std::vector<Format> formats_that_suit(const GemmStudyOptions& options);
+
 /// A ratio of own to baseline costs, over several shapes.
 struct RatioSummary {
   int shapes = 0;

@@ -95,16 +95,13 @@ void plan_residues(GemmPlan& plan, const Shape& panel, GemmOptions options, cons
   plan.census = reserve(plan, 1, kBlockBytes);
 }
 
-void check_options(const GemmOptions& options) {
-  if (options.kernel == GemmKernel::swapped || !allows(options.tile_m, kResidueTile.m) ||
-      !allows(options.tile_n, kResidueTile.n) || !allows(options.split_k, 1)) {
-    refuse("fp64-split has only the {}x{} tile, and does not split K", kResidueTile.m,
-           kResidueTile.n);
-  }
-}
-
 }  // namespace fp64
 }  // namespace
+
+bool fp64_split_allows(const GemmOptions& options) {
+  return options.kernel != GemmKernel::swapped && allows(options.tile_m, kResidueTile.m) &&
+         allows(options.tile_n, kResidueTile.n) && allows(options.split_k, 1);
+}
 
 Schedule fp64_schedule(std::int64_t rows, std::int64_t columns, std::int64_t matrices) {
   constexpr std::int64_t kBand = 12;  // which makes the tiles in flight about a square
@@ -122,7 +119,10 @@ Schedule fp64_schedule(std::int64_t rows, std::int64_t columns, std::int64_t mat
 
 void plan_fp64_split(GemmPlan& plan, const GemmOptions& options, const Card& card) {
   const auto [m, n, k] = plan.problem.shape;
-  fp64::check_options(options);
+  if (!fp64_split_allows(options)) {
+    refuse("fp64-split has only the {}x{} tile, and does not split K", kResidueTile.m,
+           kResidueTile.n);
+  }
   plan.tiling = {.tile = kFp64Tile, .schedule = fp64_schedule(m, n, plan.problem.batch)};
   if (options.sm_limit != 0) {
     Schedule& schedule = plan.tiling.schedule;

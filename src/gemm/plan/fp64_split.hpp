@@ -16,6 +16,9 @@ inline bool is_fp64_split(const GemmPlan& plan) {
   return plan.problem.format == Format::fp64_split;
 }
 
+/// Whether the options leave it its one tile, with K whole.
+bool fp64_split_allows(const GemmOptions& options);
+
 /// Completes a plan that has its kernel and its operands. Unless the options name a kernel, it has
 /// residues only where they should cost less than FP64.
 void plan_fp64_split(GemmPlan& plan, const GemmOptions& options, const Card& card);

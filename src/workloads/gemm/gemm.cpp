@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gemm/plan/fp64_split.hpp"
 #include "tensorjoule/core/choices.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "workloads/gemm/entries.hpp"
@@ -37,6 +38,17 @@ std::vector<Format> gemm_formats(const std::vector<GemmImpl>& impls) {
     const auto offers = [&](GemmImpl impl) { return workloads::offers(impl, recipe_for(format)); };
     if (std::ranges::any_of(impls, offers)) formats.push_back(format);
   }
+  return formats;
+}
+
+std::vector<Format> formats_that_suit(const GemmStudyOptions& options) {
+  std::vector<Format> formats = gemm_formats(options.impls);
+  std::erase_if(formats, [&](Format format) {
+    const auto takes = [&](Recipe recipe) { return find_recipe(format, recipe) != nullptr; };
+    return !options.recipes.empty() && std::ranges::none_of(options.recipes, takes);
+  });
+  if (options.groups > 0 || !plan::fp64_split_allows(options.planner))
+    std::erase(formats, Format::fp64_split);
   return formats;
 }
 
