@@ -91,6 +91,14 @@ TEST(Fp64Plan, TakesResiduesOnlyWhereTheyPay) {
   EXPECT_FALSE(planned({4096, 4096, residues::kLongestK + 1}).residues);
 }
 
+TEST(Fp64Plan, TakesSmallerPanelsBesideOperandsThatFillTheCard) {
+  constexpr std::int64_t kSide = 57344;  // three such matrices take 73.5 of its 79 GiB
+  const GemmPlan plan = plan_gemm({.shape = {kSide, kSide, kSide}, .format = Format::fp64_split},
+                                  {.kernel = GemmKernel::wgmma}, kH100);
+  EXPECT_TRUE(plan.residues);
+  EXPECT_LE(plan.workspace_bytes, std::int64_t{11} << 28);
+}
+
 TEST(Fp64Plan, RefusesWithTheReason) {
   const auto refused = [](GemmProblem problem, const GemmOptions& options, const char* word) {
     problem.shape = {64, 64, 64};

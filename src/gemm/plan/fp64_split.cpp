@@ -18,7 +18,6 @@ constexpr double kPerConverted = 4700;  // the same, for each panel that it meet
 constexpr double kPerResult = 7000;
 constexpr double kPerPanel = 8e9;  // of SMs that idle as kernels start and end
 
-constexpr std::int64_t kShareOfMemory = 8;  // the workspace's, unless the problem has a limit
 constexpr std::int64_t kMostLaunches = 1 << 20;
 
 // Only the cards for data centres multiply FP64 on tensor cores, and none but those and Hopper
@@ -49,6 +48,15 @@ double energy_in_residues(const GemmPlan& plan, const Shape& panel) {
                        (real(panel.k) * residues::kPlanes * kPerPlaneMac + kPerResult) +
                    kPerPanel) +
          real(k) * (real(m + n) * kPerSurveyed + converted * kPerConverted);
+}
+
+// An eighth of the card, or half of what large operands leave of it.
+std::int64_t usual_workspace_limit(const GemmPlan& plan, const Card& card) {
+  const auto [m, n, k] = plan.problem.shape;
+  const double operands =
+      real(plan.problem.batch) * (real(m + n) * real(k) + real(m * n)) * sizeof(double);
+  const double memory = real(card.memory_bytes);
+  return static_cast<std::int64_t>(std::clamp((memory - operands) / 2, 0.0, memory / 8));
 }
 
 std::int64_t scale_bytes(std::int64_t lines) {
@@ -131,7 +139,7 @@ void plan_fp64_split(GemmPlan& plan, const GemmOptions& options, const Card& car
   if (k == 0 || k > residues::kLongestK) return;
 
   const auto panel = fp64::cheapest_panel(
-      plan, plan.problem.workspace_limit.value_or(card.memory_bytes / fp64::kShareOfMemory));
+      plan, plan.problem.workspace_limit.value_or(fp64::usual_workspace_limit(plan, card)));
   if (panel && (options.kernel != GemmKernel::automatic ||
                 fp64::energy_in_residues(plan, *panel) < fp64::energy_in_fp64(plan, card))) {
     fp64::plan_residues(plan, *panel, options, card);
