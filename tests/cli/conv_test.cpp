@@ -17,6 +17,8 @@ TEST_F(Program, ConvNamesBadInputBeforeItLooksForAGpu) {
   EXPECT_TRUE(fails(layer + " --format b1", 2, "no convolution in b1"));
   EXPECT_TRUE(fails(layer + " --padding -1", 2, "from 0 to"));
   EXPECT_TRUE(fails("explain 2x8x8x4", 2, "need --filters and --window"));
+  EXPECT_TRUE(fails(layer + " --impl cudnn --tile 128x256", 2, "only to our own kernels"));
+  EXPECT_TRUE(fails(layer + " --format fp32 --kernel patches", 2, "only to our own kernels"));
   EXPECT_TRUE(fails(layer, 3, "GPU"));
 }
 

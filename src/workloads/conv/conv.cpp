@@ -16,6 +16,19 @@ namespace {
 
 constexpr auto kConvImplNames = std::to_array<std::string_view>({"own", "cudnn"});
 
+// The user would take the figures for those of the kernel that they forced.
+void refuse_idle_planner(const workloads::ConvLayer& layer, const ConvOptions& planner) {
+  const bool forced =
+      planner.kernel != ConvKernel::automatic ||
+      (planner.tile_pixels | planner.tile_filters | planner.cluster | planner.sm_limit) != 0;
+  const auto is_ours = [](const workloads::ConvEntry& entry) {
+    return entry.impls.front() == ConvImpl::own;
+  };
+  if (forced && std::ranges::none_of(layer, is_ours)) {
+    refuse("the planner's options apply only to our own kernels, and none is being measured");
+  }
+}
+
 }  // namespace
 
 namespace workloads {
@@ -59,6 +72,7 @@ std::vector<ConvLayer> conv_layers(const ConvStudyOptions& options) {
       if (!entry.impls.empty()) layer.push_back(std::move(entry));
     }
     if (layer.empty()) refuse("nothing to measure: name a format and an impl; fp32 needs cudnn");
+    refuse_idle_planner(layer, options.planner);
     // A run without cuDNN has no row for FP32, and is finished all the same.
     const auto is_finished = [&](const ConvEntry& entry) {
       const Json row = conv_identity(entry.problem, entry.impls.front(), options);

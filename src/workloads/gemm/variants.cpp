@@ -120,10 +120,7 @@ void refuse_idle_options(const GemmStudyOptions& options,
       !none([](const GemmProblem& each) { return recipe_of(each).own_kernel; })) {
     return;
   }
-  const GemmOptions& planner = options.planner;
-  if (planner.kernel != GemmKernel::automatic ||
-      (planner.tile_m | planner.tile_n | planner.cluster_m | planner.cluster_n | planner.split_k |
-       planner.sm_limit) != 0) {
+  if (overrides_planner(options.planner)) {
     refuse("the planner's options apply only to our own kernels, and none is being measured");
   }
   if (!options.scales.empty() || !options.epilogue.empty()) {

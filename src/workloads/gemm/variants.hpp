@@ -16,6 +16,13 @@ bool offers(GemmImpl impl, const RecipeTraits& recipe);
 /// would mislabel the figures in the user's mind.
 std::vector<GemmProblem> gemm_variants(const GemmStudyOptions& options);
 
+/// Whether any choice is taken from the planner.
+inline bool overrides_planner(const GemmOptions& planner) {
+  return planner.kernel != GemmKernel::automatic ||
+         (planner.tile_m | planner.tile_n | planner.cluster_m | planner.cluster_n |
+          planner.split_k | planner.sm_limit) != 0;
+}
+
 /// The plain, unscaled problem in `format` that does the same job as `problem`.
 GemmProblem plain_counterpart(const GemmProblem& problem, Format format);
 

@@ -21,11 +21,7 @@ void check_sparse_options(const SparseStudyOptions& options) {
   const GemmStudyOptions& products = options.products;
   for (const Format format : products.formats) compressed_bytes({Recipe::plain, format});
   for (const Recipe recipe : products.recipes) compressed_bytes({recipe, Format::bf16});
-  const GemmOptions& planner = products.planner;
-  if (!has_impl(options, SparseImpl::own) &&
-      (planner.kernel != GemmKernel::automatic ||
-       (planner.tile_m | planner.tile_n | planner.cluster_m | planner.cluster_n | planner.split_k |
-        planner.sm_limit) != 0)) {
+  if (!has_impl(options, SparseImpl::own) && overrides_planner(products.planner)) {
     refuse("the planner's options apply only to our sparse kernel, which is not being measured");
   }
 }
