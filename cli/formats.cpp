@@ -10,6 +10,7 @@
 #include "output.hpp"
 #include "refuse.hpp"
 #include "tensorjoule/core/text.hpp"
+#include "tensorjoule/formats/recipe.hpp"
 
 namespace tj::cli {
 namespace {
@@ -71,6 +72,13 @@ struct ConversionArguments {
   }
 };
 
+formats::NumberFormat parse_named_format(std::string_view text, std::string_view rule) {
+  if (ascii_lower(trimmed(text)) == name(Recipe::mxfp6)) {
+    warn_once("here mxfp6 means mxfp6-e2m3; the recipe mxfp6 stores mxfp6-e3m2");
+  }
+  return formats::parse_number_format(text, formats::parse_scale_rule(rule));
+}
+
 struct OneFormatArguments {
   std::string name;
   std::string rule = "ocp";
@@ -84,9 +92,7 @@ struct OneFormatArguments {
         .show_default();
   }
 
-  [[nodiscard]] formats::NumberFormat parsed() const {
-    return formats::parse_number_format(name, formats::parse_scale_rule(rule));
-  }
+  [[nodiscard]] formats::NumberFormat parsed() const { return parse_named_format(name, rule); }
 };
 
 struct FormatListArguments {
@@ -109,7 +115,7 @@ struct FormatListArguments {
     std::vector<formats::NumberFormat> found;
     for (const std::string& text : chosen) {
       for (const std::string& rule : rules.empty() ? Words{"ocp", "nvidia"} : rules) {
-        const auto format = formats::parse_number_format(text, formats::parse_scale_rule(rule));
+        const auto format = parse_named_format(text, rule);
         if (std::ranges::count(found, format) == 0) found.push_back(format);
       }
     }

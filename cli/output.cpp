@@ -16,10 +16,6 @@ namespace {
 /// Those that a study gave before its work, which its rows need not repeat.
 std::set<std::string> early_warnings;
 
-void warn_early(std::string_view warning) {
-  if (early_warnings.emplace(warning).second) complain("warning: " + std::string(warning));
-}
-
 Record run_keeping_rows(const Study& study, const Renderer& render) {
   std::mutex mutex;
   Record finished = new_record();
@@ -37,7 +33,7 @@ Record run_keeping_rows(const Study& study, const Renderer& render) {
     complain("interrupted");
   });
   try {
-    return study({.on_progress = show_progress, .on_row = keep, .on_warning = warn_early});
+    return study({.on_progress = show_progress, .on_row = keep, .on_warning = warn_once});
   } catch (...) {
     print_finished();
     throw;
@@ -58,6 +54,10 @@ Option run_study(Command command, Study study, Renderer render) {
     return exit_status(record);
   });
   return flag;
+}
+
+void warn_once(std::string_view warning) {
+  if (early_warnings.emplace(warning).second) complain("warning: " + std::string(warning));
 }
 
 void print_warnings(const Record& record) {

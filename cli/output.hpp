@@ -17,6 +17,9 @@ using Renderer = std::function<std::string(const Record&)>;
 /// After an error or Ctrl-C it prints the rows that were finished. Gives the flag.
 Option run_study(Command command, Study study, Renderer render);
 
+/// Writes a warning to standard error, unless it has been given.
+void warn_once(std::string_view warning);
+
 /// Writes the rows' warnings to standard error.
 void print_warnings(const Record& record);
 

@@ -112,5 +112,15 @@ TEST_F(FormatsCommand, ADashIsStandardInput) {
   EXPECT_NE(run("formats analyse - < c.npy").out.find("fp32[3, 3]"), std::string::npos);
 }
 
+TEST_F(Program, SaysOnceThatTheFormatMxfp6IsNotTheRecipes) {
+  const Outcome bare = run("formats matmul 32 --format MXFP6");
+  EXPECT_EQ(bare.status, 0);
+  EXPECT_THAT(bare.out, testing::HasSubstr("mxfp6-e2m3"));
+  EXPECT_EQ(
+      bare.err,
+      "tensorjoule: warning: here mxfp6 means mxfp6-e2m3; the recipe mxfp6 stores mxfp6-e3m2\n");
+  EXPECT_EQ(run("formats round mxfp6-e2m3 1").err, "");
+}
+
 }  // namespace
 }  // namespace tj

@@ -70,7 +70,7 @@ TEST(Products, InFp4AndFp6ShareATableAndAFinding) {
   }
   EXPECT_THAT(to_markdown(record),
               AllOf(HasSubstr("Weights in fewer bits"), HasSubstr("(mxfp6, cold) BF16, own |"),
-                    HasSubstr("0.50× in FP4 (mxfp4) and 0.60× in FP6")));
+                    HasSubstr("0.50× in FP4 (mxfp4) and 0.60× in FP6 E3M2 (mxfp6)")));
   record.rows.back()["trusted"] = false;
   EXPECT_THAT(to_markdown(record), Not(HasSubstr("in FP4 (")));
 }

@@ -20,7 +20,7 @@ namespace {
 std::string weights_label(const Json& row) {
   std::string recipe = text_of(row, key::recipe);
   if (recipe == "mxfp4") return "FP4 (mxfp4)";
-  if (recipe == "mxfp6") return "FP6 (mxfp6)";
+  if (recipe == "mxfp6") return "FP6 E3M2 (mxfp6)";
   if (recipe == "w4a16") return "INT4 (w4a16)";
   if (recipe == "w8a16") return "INT8 (w8a16)";
   return recipe;
@@ -88,7 +88,7 @@ void add_recipe_table(Section& section, const Results& results) {
   add_table(
       section,
       {"Weights in fewer bits",
-       "Hopper has no FP4 or FP6 arithmetic: mxfp4 and mxfp6 keep the weights in those formats, "
+       "Hopper has no FP4 or FP6 arithmetic: mxfp4 and mxfp6 keep the weights in E2M1 and E3M2, "
        "and widen them in registers. Cold weights come from HBM in every call. The error is the "
        "kernel's, against FP64 on the dequantised operands; the distance from the unquantised "
        "product is what the recipe loses on this fill.",
