@@ -158,6 +158,21 @@ TEST(Run, RefusesBadInputsAndRunawayValues) {
   EXPECT_TRUE(refuses([&] { run_on(squares + "1", {"2"}); }, {"line 15:", "16384 bits"}));
 }
 
+TEST(Run, ReadsWholeNumbersAsOtherProgramsWriteThem) {
+  for (const auto& [text, value] : {std::pair{"\"-6\"", "-6"},
+                                    {"1e3", "1000"},
+                                    {"6.0", "6"},
+                                    {"-1.250000000000000000e+02", "-125"},
+                                    {"0.000e+00", "0"},
+                                    {"1200E-2", "12"}}) {
+    EXPECT_EQ(run_on("1;1", {text}), value) << text;
+  }
+  for (const char* text :
+       {"1.000", "1.25e1", "5e-1", "5e-2", "1e", "e3", ".", "1.2.0", "1e4900", "nan", "0x10"}) {
+    EXPECT_TRUE(refuses([&] { run_on("1;1", {text}); }, {"input 1", text}));
+  }
+}
+
 TEST(Run, ReadsValuesInAnyLayout) {
   std::istringstream text("\xEF\xBB\xBF# A\r\n1, 2\r\n3\t-4;5");
   EXPECT_THAT(read_values(text, "values"), ElementsAre("1", "2", "3", "-4", "5"));

@@ -2,6 +2,9 @@
 
 #include <boost/multiprecision/cpp_int.hpp>
 
+#include <charconv>
+#include <optional>
+#include <utility>
 #include "core/fail.hpp"
 #include "grid/program/machine.hpp"
 #include "grid/program/rows.hpp"
@@ -19,17 +22,43 @@ constexpr std::size_t kMaxOutputBytes = std::size_t{1} << 28;
 
 bool fits_byte(const BigInteger& value) { return value >= -128 && value <= 255; }
 
-BigInteger parse_input(std::string_view text, std::size_t index) {
-  text = trimmed(text);
+/// The digits of a whole number, which may be written as NumPy and spreadsheets do: 6.0 or 1.5e+03.
+/// Not 1.000, which is a thousand in some countries.
+std::optional<std::string> whole_digits(std::string_view text) {
+  const std::size_t mark = std::min(text.find_first_of("eE"), text.size());
+  int power = 0;
+  if (mark < text.size()) {
+    std::string_view exponent = text.substr(mark + 1);
+    if (exponent.starts_with('+')) exponent.remove_prefix(1);
+    const auto [end, error] = std::from_chars(exponent.begin(), exponent.end(), power);
+    if (error != std::errc() || end != exponent.end()) return std::nullopt;
+  }
+  std::string digits(text.substr(0, mark));
+  const std::size_t point = std::min(digits.find('.'), mark);
+  digits.erase(point, 1);
+  const std::int64_t length = static_cast<std::int64_t>(point) + power;
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos ||
+      text.substr(point) == ".000" || length < 0 || std::cmp_greater(length, kMaxInputDigits) ||
+      digits.find_first_not_of('0', length) != std::string::npos) {
+    return std::nullopt;
+  }
+  digits.resize(length, '0');
+  return digits;
+}
+
+BigInteger parse_input(std::string_view given, std::size_t index) {
+  std::string_view text = trimmed(given);
+  if (text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
+    text = text.substr(1, text.size() - 2);
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
-  if (text.empty() || text.size() > kMaxInputDigits ||
-      text.find_first_not_of("0123456789") != std::string_view::npos) {
-    refuse("input {} is not a whole number of at most {} decimal digits", index + 1,
-           kMaxInputDigits);
+  const std::optional<std::string> digits = whole_digits(text);
+  if (!digits) {
+    refuse("input {} is {:?}; write a whole number in at most {} plain digits", index + 1,
+           given.substr(0, 40), kMaxInputDigits);
   }
   BigInteger value;  // digit by digit, since Boost would take a leading zero for octal
-  for (const char digit : text) value = value * 10 + (digit - '0');
+  for (const char digit : *digits) value = value * 10 + (digit - '0');
   return negative ? -value : value;
 }
 
