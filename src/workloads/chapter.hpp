@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <type_traits>
 #include "page/findings.hpp"
 #include "page/results.hpp"
 #include "tensorjoule/core/shape.hpp"
@@ -28,6 +29,18 @@ struct ReportStep {
   /// Tried in its place if it is refused or fails, to save what can be saved.
   std::vector<ReportStep> pieces;
 };
+
+/// The step that runs `study`, whose options have `finished_rows`.
+template <class Options>
+ReportStep study_step(std::string name, Record (*study)(const Options&, const Observer&),
+                      std::type_identity_t<Options> chosen) {
+  return {std::move(name),
+          [study, chosen](const std::vector<Json>& finished, const Observer& observer) {
+            Options options = chosen;
+            options.finished_rows = finished;
+            study(options, observer);
+          }};
+}
 
 struct StepOptions {
   Protocol protocol = Protocol::report();

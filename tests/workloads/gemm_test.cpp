@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "contest/contest.hpp"
+#include "support/refuses.hpp"
 #include "tensorjoule/core/error.hpp"
 #include "tensorjoule/record/kinds.hpp"
 #include "workloads/gemm/entries.hpp"
@@ -37,13 +38,7 @@ GemmStudyOptions small_gemm(std::vector<Format> formats) {
 }
 
 void expect_gemm_refusal(const GemmStudyOptions& options, const std::string& words) {
-  try {
-    study_gemm(options);
-    ADD_FAILURE() << "accepted, though it should mention " << words;
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::bad_input) << error.what();
-    EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
-  }
+  EXPECT_TRUE(refuses([&] { study_gemm(options); }, {words}));
 }
 
 TEST(GemmStudy, PairsEachFormatWithItsBaseline) {

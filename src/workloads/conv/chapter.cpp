@@ -14,14 +14,9 @@ namespace {
 // ResNet-50's stem, one of its narrow layers and one of its wide ones.
 std::vector<ReportStep> conv_steps(const StepOptions& report) {
   const auto step = [&](std::string title, std::size_t layer, const std::vector<Format>& formats) {
-    const ConvStudyOptions chosen{
-        .shapes = {conv_suite().at(layer)}, .formats = formats, .protocol = report.protocol};
-    return ReportStep{std::move(title),
-                      [chosen](const std::vector<Json>& finished, const Observer& observer) {
-                        ConvStudyOptions options = chosen;
-                        options.finished_rows = finished;
-                        study_conv(options, observer);
-                      }};
+    return study_step(
+        std::move(title), study_conv,
+        {.shapes = {conv_suite().at(layer)}, .formats = formats, .protocol = report.protocol});
   };
   using enum Format;
   return {step("a stem's convolution", 0, {fp16}), step("a narrow convolution", 1, {fp16}),

@@ -10,18 +10,11 @@ namespace {
 // A batch of tokens through the largest layer of an 8B model.
 constexpr Shape kDecodeShape = {16, 28672, 4096};
 
-ReportStep gemm_study_step(std::string title, const GemmStudyOptions& chosen) {
-  return {std::move(title), [chosen](const std::vector<Json>& finished, const Observer& observer) {
-            GemmStudyOptions options = chosen;
-            options.finished_rows = finished;
-            study_gemm(options, observer);
-          }};
-}
-
 ReportStep gemm_step(Format format, const std::vector<GemmImpl>& impls, const Protocol& protocol) {
-  return gemm_study_step(
+  return study_step(
       fmt::format("{} GEMM{}", name(format),
                   impls.size() > 1 ? "" : fmt::format(", {}", name(impls.front()))),
+      study_gemm,
       {.shapes = {kStudyShape}, .formats = {format}, .impls = impls, .protocol = protocol});
 }
 
@@ -33,7 +26,7 @@ ReportStep narrow_weights_step(const Protocol& protocol) {
       options.recipes.push_back(row.recipe);
     }
   }
-  return gemm_study_step("narrow weights", options);
+  return study_step("narrow weights", study_gemm, options);
 }
 
 std::vector<ReportStep> gemm_steps(const StepOptions& options) {

@@ -15,11 +15,7 @@ ReportStep mlp_step(std::string title, const std::vector<MlpImpl>& impls,
     if (size != 0 && size < kSmallestEagerBatch) std::erase(batch.impls, MlpImpl::eager);
     chosen.batches.push_back(std::move(batch));
   }
-  return {std::move(title), [chosen](const std::vector<Json>& finished, const Observer& observer) {
-            MlpStudyOptions options = chosen;
-            options.finished_rows = finished;
-            study_mlp(options, observer);
-          }};
+  return study_step(std::move(title), study_mlp, chosen);
 }
 
 std::vector<ReportStep> mlp_steps(const StepOptions& options) {

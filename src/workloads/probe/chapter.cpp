@@ -10,12 +10,7 @@ std::vector<ReportStep> probe_steps(const StepOptions& report) {
   ProbeOptions chosen;
   // The probe's own mix of protocols is what fits its many cases into the default report.
   if (report.protocol.name != Protocol::report().name) chosen.protocol = report.protocol;
-  const auto measure = [chosen](const std::vector<Json>& finished, const Observer& observer) {
-    ProbeOptions options = chosen;
-    options.finished_rows = finished;
-    study_probe(options, observer);
-  };
-  return {ReportStep{"probe", measure}};
+  return {study_step("probe", study_probe, chosen)};
 }
 
 void compare_cards_on_instructions(Section& section, const Results& results) {
