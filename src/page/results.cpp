@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/record/kinds.hpp"
 #include "tensorjoule/render/units.hpp"
@@ -53,6 +54,9 @@ std::string network_label(const Json& row) {
       "{}{} in {} on {} images", text_of(row, key::layers), model.empty() ? "" : " (" + model + ")",
       format_label(format.empty() ? "int8" : format), grouped(text_of(row, key::examples)));
 }
+
+/// Only a convolution's shape has more than three sizes.
+bool is_of_a_layer(const Json& row) { return factors_of(text_of(row, key::shape)).size() > 3; }
 
 bool is_measured(const Json& row) { return text_of(row, key::evidence) == evidence::kMeasured; }
 
@@ -167,7 +171,7 @@ const Rows& Results::measured_of(std::string_view workload) const {
 
 bool Results::has_study() const {
   return !products.empty() || !networks.empty() || !sparse_products.empty() ||
-         !by_workload.empty() || !operations.empty();
+         !predicted_layers.empty() || !by_workload.empty() || !operations.empty();
 }
 
 void check_page_limits(const Record& record) {
@@ -189,6 +193,7 @@ Results sort_results(const Record& record) {
   std::map<std::string, Subject> products;
   std::map<std::string, Subject> networks;
   std::map<std::string, Subject> sparse_products;
+  std::map<std::string, Subject> layers;
   for (Json& row : rows) {
     const std::string kind = text_of(row, key::evidence);
     const bool measured = kind == evidence::kMeasured;
@@ -196,7 +201,10 @@ Results sort_results(const Record& record) {
     const bool predicted = kind == evidence::kModelled && is_of(row, "explain");
     const Placing placing = kind_of(row).placing;
     if (measured) results.measured.push_back(row);
-    if (((measured && is_of(row, "gemm")) || predicted) && get(row, key::sparse) == true) {
+    if (predicted && is_of_a_layer(row)) {
+      Subject& layer = layers[product_label(row)];
+      add_to_subject(layer, std::move(row));
+    } else if (((measured && is_of(row, "gemm")) || predicted) && get(row, key::sparse) == true) {
       Subject& product = sparse_products[product_label(row)];
       add_to_subject(product, std::move(row));
     } else if (((known && is_of(row, "gemm")) || predicted) && has(row, key::shape)) {
@@ -224,6 +232,7 @@ Results sort_results(const Record& record) {
   results.products = fullest_first(std::move(products));
   results.networks = fullest_first(std::move(networks));
   results.sparse_products = fullest_first(std::move(sparse_products));
+  results.predicted_layers = fullest_first(std::move(layers));
   std::set<std::size_t> runs;
   for (const auto* subjects : {&results.products, &results.networks}) {
     for (const Json& row : first_of(*subjects).measured) runs.insert(run_of(row));

@@ -41,6 +41,7 @@ struct Results {
   std::vector<Subject> products;  ///< the one with the most rows first, as for networks
   std::vector<Subject> networks;
   std::vector<Subject> sparse_products;
+  std::vector<Subject> predicted_layers;                 ///< convolutions
   std::map<std::string, Rows, std::less<>> by_workload;  ///< the other sections' measured rows
   Rows operations;                                       ///< published costs of single operations
   Rows whole_errors;                                     ///< modelled, of a shape in a format

@@ -64,6 +64,22 @@ TEST_F(Program, ReportsConvolutionsInASectionOfTheirOwn) {
        {"<section id=\"convolution", "takes 0.75× cuDNN", "Over cuDNN", "<svg"}) {
     EXPECT_THAT(contents("report/report.html"), testing::HasSubstr(words));
   }
+
+  for (Json& row : record.rows) row["fill"] = "zeros";
+  write_file_atomically(folder / "conv.json", to_json_text(record));
+  ASSERT_EQ(run("report --from conv.json").status, 0);
+  EXPECT_THAT(contents("report/report.md"), testing::HasSubstr("256 filters 3x3 (fill zeros) |"));
+  EXPECT_THAT(contents("report/report.md"), testing::Not(testing::HasSubstr("takes 0.75× cuDNN")));
+}
+
+TEST_F(Program, ReportsAPredictedConvolutionAsOne) {
+  write_file_atomically(folder / "layer.json",
+                        run("explain 256x56x56x64 --filters 64 --window 3 --json").out);
+  ASSERT_EQ(run("report --from layer.json").status, 0);
+  const std::string page = contents("report/report.md");
+  EXPECT_THAT(page, testing::HasSubstr("## Convolution"));
+  EXPECT_THAT(page, testing::HasSubstr("Predictions for tensorjoule's kernels at 256x56x56x64"));
+  EXPECT_THAT(page, testing::Not(testing::HasSubstr("3x3 product")));
 }
 
 }  // namespace

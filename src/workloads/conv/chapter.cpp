@@ -7,6 +7,7 @@
 #include "page/parts.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/workloads/conv.hpp"
+#include "workloads/explain/split.hpp"
 
 namespace tj::workloads::chapters {
 namespace {
@@ -23,11 +24,18 @@ std::vector<ReportStep> conv_steps(const StepOptions& report) {
           step("a wide convolution", 5, {fp32, tf32, fp16, e4m3, int8})};
 }
 
+/// The measured rows. Each has its layer, and any unusual fill, as `work`.
+Rows labelled_layers(const Results& results) {
+  Rows rows = results.measured_of("conv");
+  for (Json& row : rows) set(row, added::work, product_label(row));
+  return rows;
+}
+
 Chart conv_chart(const Rows& rows) {
   // A layer's name is too long for the axis.
-  const std::vector<std::string> layers = distinct(rows_where(rows, is_sound), key::shape);
+  const std::vector<std::string> layers = distinct(rows_where(rows, is_sound), added::work);
   const auto line_of = [&](const Json& row) {
-    const auto layer = std::ranges::find(layers, text_of(row, key::shape)) - layers.begin();
+    const auto layer = std::ranges::find(layers, text_of(row, added::work)) - layers.begin();
     return fmt::format("Layer {}, {}", layer + 1, text_of(row, added::format_label));
   };
   Chart chart{.title = "Energy of a convolution's multiply-accumulate",
@@ -55,11 +63,10 @@ Section conv_section(const Results& results) {
                       "Forward convolutions in channels-last, on tensorjoule's own kernels and on "
                       "the fastest of cuDNN's engines. A layer is named by its images, as batch, "
                       "height, width and channels, and by its filters."};
-  const Rows& rows = results.measured_of("conv");
-  if (rows.empty()) return section;
+  const Rows rows = labelled_layers(results);
   add_chart(section, conv_chart(rows));
   const Columns identity{
-      .columns = {text_column("Layer", key::shape), text_column("Format", added::format_label)}};
+      .columns = {text_column("Layer", added::work), text_column("Format", added::format_label)}};
   Columns costs = cost_columns(results);
   costs.columns.push_back(error_column("Error", key::relative_error));
   add_table(section,
@@ -78,12 +85,14 @@ Section conv_section(const Results& results) {
                     text_column("Kernel", added::impl_label)}},
        versus_columns("Over cuDNN", key::versus),
        versus_columns("Over our FP16", key::versus_fp16)});
+  for (const Subject& layer : results.predicted_layers) add_prediction_table(section, layer);
   return section;
 }
 
 MaybeFinding conv_finding(const Results& results) {
-  const Rows rows = first_run(rows_where(results.measured_of("conv"), [](const Json& row) {
-    return is_sound(row) && get(row, key::format) == name(Format::fp16) &&
+  const Rows rows = first_run(rows_where(labelled_layers(results), [](const Json& row) {
+    return is_sound(row) && get(row, key::fill).value_or("random") == "random" &&
+           get(row, key::format) == name(Format::fp16) &&
            value_at(row, key::versus / key::net_joules_ratio) > 0;
   }));
   if (rows.empty()) return std::nullopt;
@@ -92,7 +101,7 @@ MaybeFinding conv_finding(const Results& results) {
   const auto [least, most] = std::ranges::minmax(ratios);
   const std::string mean = times(geometric_mean(ratios));
   const std::string spread = rows.size() == 1
-                                 ? fmt::format("on {}", text_of(rows.front(), key::shape))
+                                 ? fmt::format("on {}", text_of(rows.front(), added::work))
                                  : fmt::format("as a geometric mean over {} layers, from {} to {}",
                                                rows.size(), times(least), times(most));
   return Finding{mean,
@@ -103,9 +112,9 @@ MaybeFinding conv_finding(const Results& results) {
 }
 
 std::vector<Rivalry> conv_rivalries(const Results& results) {
-  return {{"Convolutions", "cuDNN", results.measured_of("conv"), [](const Json& row) {
+  return {{"Convolutions", "cuDNN", labelled_layers(results), [](const Json& row) {
              return fmt::format("the {} convolution “{}”", text_of(row, added::format_label),
-                                text_of(row, key::shape));
+                                text_of(row, added::work));
            }}};
 }
 
