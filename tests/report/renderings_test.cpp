@@ -34,6 +34,16 @@ TEST(Findings, AreComputedFromTheRecord) {
   EXPECT_THAT(to_html(record), HasSubstr("<strong>400×</strong>"));
 }
 
+TEST(Findings, DoNotTakeTwoSeedsForTwoBatchSizes) {
+  Record record;
+  for (const int seed : {1, 2}) {
+    record.rows.push_back(synthetic::mlp_row(16, "own", 0.04 * seed, 200));
+    record.rows.back()["seed"] = seed;
+  }
+  EXPECT_THAT(to_markdown(record),
+              AllOf(HasSubstr("One pass of"), Not(HasSubstr("in batches of"))));
+}
+
 TEST(Findings, DoNotRestOnDoubtfulRows) {
   Record record = synthetic::record();
   own_row(record, "b1").update({{"trusted", false}, {"warnings", {"the card was shared"}}});

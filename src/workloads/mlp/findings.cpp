@@ -34,10 +34,10 @@ MaybeFinding small_batches(const Rows& rows) {
 
 MaybeFinding own_small_batches(const Rows& rows) {
   const Rows own = rows_with(rows, key::impl, "own");
-  if (own.size() < 2) return std::nullopt;
+  if (own.empty()) return std::nullopt;
   const auto [small, large] = std::ranges::minmax(own, {}, batch_of);
   const double images = value_at(small, key::examples);
-  if (!(images > 0)) return std::nullopt;
+  if (!(images > 0) || batch_of(small) == batch_of(large)) return std::nullopt;
   const std::string latency = quantity(time_of(small) / std::ceil(images / batch_of(small)), "s");
   return Finding{
       times(gross_of(small) / gross_of(large)),
