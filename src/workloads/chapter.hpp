@@ -33,7 +33,7 @@ struct ReportStep {
 /// The step that runs `study`, whose options have `finished_rows`.
 template <class Options>
 ReportStep study_step(std::string name, Record (*study)(const Options&, const Observer&),
-                      std::type_identity_t<Options> chosen) {
+                      const std::type_identity_t<Options>& chosen) {
   return {std::move(name),
           [study, chosen](const std::vector<Json>& finished, const Observer& observer) {
             Options options = chosen;
