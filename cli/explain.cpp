@@ -8,12 +8,13 @@
 
 #include "conv/layer_options.hpp"
 #include "output.hpp"
-#include "tensorjoule/core/sides.hpp"
+#include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "tensorjoule/render/table.hpp"
 #include "tensorjoule/render/units.hpp"
 #include "tensorjoule/sparse/weights.hpp"
+#include "values.hpp"
 
 namespace tj::cli {
 namespace {
@@ -21,12 +22,6 @@ namespace {
 constexpr NumberKey kPartOfEnergy{"share"};
 
 double figure(const Json& row, const Field& key) { return number_of(row, key).value_or(0); }
-
-std::string share_text(double part) { return fmt::format("{:.1f}%", 100 * part); }
-
-render::Column share_column(std::string heading, const Field& key) {
-  return {std::move(heading), [key](const Json& row) { return share_text(figure(row, key)); }};
-}
 
 std::string indented(std::string_view lines) {
   std::string text;
@@ -69,12 +64,12 @@ std::string quantisation_section(const Json& row) {
       "Quantisation: {} of the SMs' time does useful work\n"
       "  {} of {}, {} inside {}{}\n"
       "  {} on {} SMs, {} full\n",
-      share_text(figure(row, key::efficiency)), counted(row, key::tile_count, "tile"),
-      text_of(row, key::tile), share_text(figure(row, key::tile_efficiency)),
+      render::percentage(figure(row, key::efficiency)), counted(row, key::tile_count, "tile"),
+      text_of(row, key::tile), render::percentage(figure(row, key::tile_efficiency)),
       is_layer ? "the result" : "C",
       splits > 1 ? fmt::format(", each in {} pieces along K", splits) : "",
       counted(row, key::waves, "wave"), text_of(row, key::sms),
-      share_text(figure(row, key::wave_efficiency)));
+      render::percentage(figure(row, key::wave_efficiency)));
 }
 
 std::string roofline_section(const Json& row) {
@@ -123,7 +118,7 @@ std::string prediction_section(const Json& row) {
          indented(
              render::terminal_table(parts, {render::text_column("part", key::label),
                                             render::quantity_column("energy", key::joules, "J"),
-                                            share_column("share", kPartOfEnergy),
+                                            render::percentage_column("share", kPartOfEnergy),
                                             render::quantity_column("traffic", key::bytes, "B")}));
 }
 
@@ -141,7 +136,7 @@ std::string nearby_section(const Json& row) {
                                           render::text_column("tile", key::tile),
                                           render::count_column("tiles", key::tile_count),
                                           render::count_column("waves", key::waves),
-                                          share_column("useful", key::efficiency),
+                                          render::percentage_column("useful", key::efficiency),
                                           render::quantity_column("time", key::seconds, "s"),
                                           render::quantity_column("energy", key::joules, "J")}));
 }
@@ -198,31 +193,21 @@ struct ExplainArguments {
     ExplainOptions options{.gpu = gpu, .cold = cold, .sparse = sparse};
     std::vector<std::string> images;
     for (const std::string& shape : shapes) {
-      if (layer.given() && split(shape, "xX").size() == 4) {
+      if (factors_of(shape).size() == 4) {
         images.push_back(shape);
       } else {
         options.shapes.push_back(parse_shape(shape));
       }
     }
     options.layers = layer.layers(images);
-    if (!recipes.empty()) options.recipes.clear();
-    for (const std::string& word : recipes) {
-      const bool all = ascii_lower(trimmed(word)) == "all";
-      for (const std::string_view each : kRecipeNames) {
-        if (all && sparse && !can_be_sparse(Format::bf16, parse_recipe(each))) continue;
-        if (all || each == name(parse_recipe(word))) options.recipes.push_back(parse_recipe(each));
-      }
-    }
-    for (const Recipe recipe : options.recipes) {
-      if (recipe != Recipe::plain)
-        options.formats = {std::string(name(formats_of(recipe).front()))};
+    if (!recipes.empty()) options.recipes = parse_choices(recipes, parse_recipe, {});
+    if (std::ranges::any_of(recipes, means_all)) options.recipes.clear();
+    if (options.recipes.empty() ||
+        std::ranges::any_of(options.recipes, [](Recipe each) { return each != Recipe::plain; })) {
+      options.formats = {"bf16"};  // which every recipe takes
     }
     if (!formats.empty()) options.formats = formats;
-    if (!tile.empty()) {
-      const auto [rows, columns] = parse_sides(tile, "--tile");
-      options.tile_m = static_cast<int>(rows);
-      options.tile_n = static_cast<int>(columns);
-    }
+    parse_forced_sides(tile, "--tile", options.tile_m, options.tile_n);
     if (!probe.empty()) options.probe = read_valid_record(probe);
     return options;
   }

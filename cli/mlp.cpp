@@ -46,8 +46,7 @@ MlpStudyOptions parsed_mlp_options(const MlpArguments& arguments) {
   for (const std::string& impl : arguments.impls) impls.push_back(parse_mlp_impl(impl));
   options.batches.clear();
   for (const std::string& batch : arguments.batches) {
-    const bool all = ascii_lower(trimmed(batch)) == "all";
-    options.batches.push_back({all ? 0 : parse_size(batch, "--batch"), impls});
+    options.batches.push_back({means_all(batch) ? 0 : parse_size(batch, "--batch"), impls});
   }
   return options;
 }
@@ -61,11 +60,6 @@ render::Column mlp_share_column(const char* heading, const Field& key, const cha
             const double shares = std::ceil(number_of(row, key::examples).value_or(1) / rows);
             return total ? render::quantity(*total / shares, unit) : "";
           }};
-}
-
-std::string mlp_accuracy_cell(const Json& row) {
-  const auto accuracy = number_of(row, key::accuracy);
-  return accuracy ? fmt::format("{:.2f}%", 100 * *accuracy) : "";
 }
 
 std::string mlp_table(const Record& record) {
@@ -92,7 +86,7 @@ std::string mlp_table(const Record& record) {
          "\n" +
          table({mlp_share_column("per batch", key::seconds, "s", true),
                 mlp_share_column("per example", key::joules, "J", false),
-                {"accuracy", mlp_accuracy_cell},
+                percentage_column("accuracy", key::accuracy, 2),
                 count_column("launches", key::launches),
                 count_column("physical MACs", key::physical_macs),
                 quantity_column("memory", key::device_bytes, "B"),

@@ -54,12 +54,19 @@ Column quantity_column(std::string heading, const Field& key, std::string unit, 
           }};
 }
 
+Column percentage_column(std::string heading, const Field& key, int decimals) {
+  return {std::move(heading),
+          [key, decimals](const Json& row) { return percentage(value_at(row, key), decimals); }};
+}
+
 Column ratio_column(std::string heading, const Field& key) {
   return {std::move(heading), [key](const Json& row) -> std::string {
             const auto value = number_of(row, key);
             if (!value) return "";
             const auto margin = margin_of(row, key, *value);
             if (!margin) return times(*value);
+            // Two decimals would show a large saving as a cost of nothing.
+            if (*value > 0 && *value < 0.1) return with_margin(*value, *margin, 2) + "×";
             const double hundredths = std::max(1.0, std::ceil(*margin * 100 - 1e-6));
             return fmt::format("{:.2f} ± {:.2f}×", *value, hundredths / 100);
           }};

@@ -15,7 +15,16 @@ TEST_F(Program, ConvNamesBadInputBeforeItLooksForAGpu) {
   EXPECT_TRUE(fails(layer + " --groups 4", 2, "grouped"));
   EXPECT_TRUE(fails(layer + " --padding 0 --dilation 4", 2, "pad them more"));
   EXPECT_TRUE(fails(layer + " --format b1", 2, "no convolution in b1"));
+  EXPECT_TRUE(fails(layer + " --padding -1", 2, "from 0 to"));
+  EXPECT_TRUE(fails("explain 2x8x8x4", 2, "need --filters and --window"));
+  EXPECT_TRUE(fails(layer + " --impl cudnn --tile 128x256", 2, "only to our own kernels"));
+  EXPECT_TRUE(fails(layer + " --format fp32 --kernel patches", 2, "only to our own kernels"));
   EXPECT_TRUE(fails(layer, 3, "GPU"));
+}
+
+TEST_F(Program, ReadsALayerWithAnySignOfAShape) {
+  EXPECT_THAT(run("explain 2×8×9×4 --filters 4 --window '3*5' --padding 0×1").out,
+              testing::StartsWith("2x8x9x4, 4 filters 3x5, padding 0x1 in fp16"));
 }
 
 TEST_F(Program, ExplainsAConvolutionAndNamesABetterOne) {
@@ -55,6 +64,22 @@ TEST_F(Program, ReportsConvolutionsInASectionOfTheirOwn) {
        {"<section id=\"convolution", "takes 0.75× cuDNN", "Over cuDNN", "<svg"}) {
     EXPECT_THAT(contents("report/report.html"), testing::HasSubstr(words));
   }
+
+  for (Json& row : record.rows) row["fill"] = "zeros";
+  write_file_atomically(folder / "conv.json", to_json_text(record));
+  ASSERT_EQ(run("report --from conv.json").status, 0);
+  EXPECT_THAT(contents("report/report.md"), testing::HasSubstr("256 filters 3x3 (fill zeros) |"));
+  EXPECT_THAT(contents("report/report.md"), testing::Not(testing::HasSubstr("takes 0.75× cuDNN")));
+}
+
+TEST_F(Program, ReportsAPredictedConvolutionAsOne) {
+  write_file_atomically(folder / "layer.json",
+                        run("explain 256x56x56x64 --filters 64 --window 3 --json").out);
+  ASSERT_EQ(run("report --from layer.json").status, 0);
+  const std::string page = contents("report/report.md");
+  EXPECT_THAT(page, testing::HasSubstr("## Convolution"));
+  EXPECT_THAT(page, testing::HasSubstr("Predictions for tensorjoule's kernels at 256x56x56x64"));
+  EXPECT_THAT(page, testing::Not(testing::HasSubstr("3x3 product")));
 }
 
 }  // namespace

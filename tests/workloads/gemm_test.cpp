@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "contest/contest.hpp"
+#include "support/refuses.hpp"
 #include "tensorjoule/core/error.hpp"
 #include "tensorjoule/record/kinds.hpp"
 #include "workloads/gemm/entries.hpp"
@@ -37,13 +38,7 @@ GemmStudyOptions small_gemm(std::vector<Format> formats) {
 }
 
 void expect_gemm_refusal(const GemmStudyOptions& options, const std::string& words) {
-  try {
-    study_gemm(options);
-    ADD_FAILURE() << "accepted, though it should mention " << words;
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::bad_input) << error.what();
-    EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
-  }
+  EXPECT_TRUE(refuses([&] { study_gemm(options); }, {words}));
 }
 
 TEST(GemmStudy, PairsEachFormatWithItsBaseline) {
@@ -53,6 +48,19 @@ TEST(GemmStudy, PairsEachFormatWithItsBaseline) {
             "own fp32-split + cublaslt fp32; own tf32 + cublaslt tf32; "
             "own fp16 + cublaslt fp16; own bf16 + cublaslt bf16; own e4m3 + cublaslt e4m3; "
             "own e5m2; own int8 + cublaslt int8; own int4; own b1");
+}
+
+TEST(GemmStudy, AllFormatsAreThoseThatSuitTheOptions) {
+  const auto has_fp64_split = [](const GemmStudyOptions& options) {
+    return std::ranges::count(formats_that_suit(options), Format::fp64_split) > 0;
+  };
+  EXPECT_EQ(formats_that_suit({}), gemm_formats());
+  EXPECT_EQ(formats_that_suit({.recipes = {Recipe::mxfp4}}), std::vector{Format::bf16});
+  EXPECT_TRUE(has_fp64_split({.planner = {.tile_m = 128, .tile_n = 256, .split_k = 1}}));
+  EXPECT_FALSE(has_fp64_split({.planner = {.tile_m = 128, .tile_n = 128}}));
+  EXPECT_FALSE(has_fp64_split({.planner = {.split_k = 2}}));
+  EXPECT_FALSE(has_fp64_split({.planner = {.kernel = GemmKernel::swapped}}));
+  EXPECT_FALSE(has_fp64_split({.groups = 4}));
 }
 
 TEST(GemmStudy, MeasuresWhatWasAskedOnce) {
