@@ -117,7 +117,9 @@ void spread(Tiling& tiling, int capacity) {
   schedule.clusters = fewest_clusters(schedule, capacity);
   const double aspect = static_cast<double>(tile.n * cluster.n) / (tile.m * cluster.m);
   const auto square = static_cast<int>(std::lround(std::sqrt(schedule.clusters * aspect)));
-  schedule.band = std::clamp(square, 1, schedule.patches_m);
+  // A wave that holds whole matrices shares their operands in any order, and HBM likes rows best.
+  const bool whole = schedule.matrices > 1 && schedule.items() / schedule.matrices <= capacity;
+  schedule.band = whole ? 1 : std::clamp(square, 1, schedule.patches_m);
 }
 
 Schedule unsplit(const GemmPlan& plan, Tile tile, Cluster cluster) {

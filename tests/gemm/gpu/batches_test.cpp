@@ -44,6 +44,24 @@ TEST(GemmBatches, MoreMatricesThanSms) {
   expect_right({{{.shape = {5, 24, 40}, .batch = 700}}, {{.shape = {3, 7, 9}, .batch = 700}}});
 }
 
+// Such results are too many for L2, and leave by the warps' own stores. Rows end at every place
+// within a run, and tiles past the last row.
+TEST(GemmBatches, ManyResultsOfAShortK) {
+  TJ_REQUIRE_HOPPER();
+  const GemmOptions widest{.tile_m = 128, .tile_n = 256};
+  std::vector<GemmCase> cases;
+  for (const std::int64_t n : {264, 328, 512}) {
+    cases.push_back({{.shape = {201, n, 8}, .format = Format::bf16, .batch = 260}, widest});
+  }
+  cases.push_back({{.shape = {70, 100, 16}, .format = Format::int8, .batch = 1000},
+                   {.tile_m = 64, .tile_n = 64}});
+  cases.push_back({{.shape = {53'000, 264, 8}, .format = Format::fp16, .groups = 3}, widest});
+  cases.back().group_ends = {1001, 1001, 52'990};
+  cases.front().problem.epilogue.bias = true;
+  cases.front().problem.c_stride = 280;
+  expect_right(cases);
+}
+
 TEST(GemmBatches, BlockScales) {
   TJ_REQUIRE_HOPPER();
   CaseMaker maker(Format::e4m3, 33);
