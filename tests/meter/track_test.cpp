@@ -9,6 +9,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "meter/track/share.hpp"
 #include "meter/track/timeline.hpp"
 #include "simulation.hpp"
 #include "support/refuses.hpp"
@@ -193,6 +194,17 @@ TEST(Track, ShortSpansInAChangingMixAreToldApart) {
   }
   EXPECT_FALSE(run.checked("hot", 0.02).modelled);
   EXPECT_FALSE(run.checked("cool", 0.03).modelled);
+}
+
+TEST(Track, ALooseFitThatBarelyMeetsTheBoundsIsNotBelieved) {
+  const Window window{.start = 0, .end = 0.1, .joules = 10};
+  const PowerRange range{0, 1000};
+  Sums sums;
+  sums.add(Sums::of(window, 0.1, 0.1, range), 25);
+  sums.add(Sums::of(window, 0.05, 0.05, range), 2);
+  const SpanEnergy energy = energy_of(sums, Contrast{.watts = -600, .margin = 420}, {}, 0.1);
+  EXPECT_NEAR(energy.joules, 260, 0.01);
+  EXPECT_GT(energy.joules_interval.high, 260);
 }
 
 TEST(Track, IntervalsCoverThoughTheCounterLags) {

@@ -69,8 +69,11 @@ double hidden_by_lag(const Sums& sums, double period) {
   return std::hypot(1, 2 * std::numbers::pi * turns_a_second * kLongestLag) - 1;
 }
 
-std::optional<Bounded> fitted(const Sums& sums, const Contrast& contrast, const Interval& bounds,
+/// Only if it is narrower than the share by itself. A loose fit that barely meets the bounds would
+/// look precise once it was cut to them.
+std::optional<Bounded> fitted(const Sums& sums, const Contrast& contrast, const Bounded& share,
                               double period) {
+  const Interval& bounds = share.interval;
   const double mixed = std::max(0.0, sums[Sums::mixed]);
   const double value = sums[Sums::by_time] + contrast.watts * mixed;
   const double margin =
@@ -78,8 +81,8 @@ std::optional<Bounded> fitted(const Sums& sums, const Contrast& contrast, const 
   const double hidden = contrast.watts * mixed * hidden_by_lag(sums, period);
   const Interval both{std::max(value - margin + std::min(hidden, 0.0), bounds.low),
                       std::min(value + margin + std::max(hidden, 0.0), bounds.high)};
-  if (!(margin + std::abs(hidden) <= kWidestFit * value) || both.low > both.high)
-    return std::nullopt;
+  const double widest = std::min(kWidestFit * value, share.margin());
+  if (!(margin + std::abs(hidden) < widest) || both.low > both.high) return std::nullopt;
   return Bounded{std::clamp(value, both.low, both.high), both};
 }
 
@@ -124,8 +127,7 @@ SpanEnergy energy_of(const Sums& sums, const std::optional<Contrast>& contrast,
   Bounded best{std::clamp(share_by_time(sums, idle), bounds.low, bounds.high), bounds};
   bool modelled = best.margin() > kWidestShare * best.value;
   if (contrast && can_be_fitted(sums, *contrast, period)) {
-    if (const auto fit = fitted(sums, *contrast, bounds, period);
-        fit && fit->margin() < best.margin()) {
+    if (const auto fit = fitted(sums, *contrast, best, period)) {
       best = *fit;
       modelled = false;
     }
