@@ -132,7 +132,7 @@ struct WgmmaParams {
   bool one_wave = false;        ///< no block has a second job
   bool early_b = false;         ///< no kernel that is still running writes B
   bool admits_late = false;     ///< the next kernel may start only after this one's last load
-  bool copies_rows = false;     ///< in place of TMA, warps store whole runs of C
+  bool copies_runs = false;     ///< of a 16-bit C, in place of TMA, if tiles hold whole ones
   bool scales_in_runs = false;  ///< a tile's scales of A lie side by side, in whole 16-byte pieces
   EpilogueParams epilogue;
   Slabs slabs;

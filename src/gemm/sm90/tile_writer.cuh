@@ -228,6 +228,9 @@ class TileWriter {
     constexpr int kChunks = Sizes::kSums * kBits / 32 / kChunkWords;
     constexpr int kHeld = std::min(kChunks, Sizes::kHeldChunks);
     column_byte_ = column * (kBits / 8);
+    if constexpr (kBits == 16 && Sizes::kN * 2 % kRunBytes == 0) {
+      if (params_.copies_runs) return copy_runs(word);
+    }
 #pragma unroll
     for (int chunk = 0; chunk < kChunks - kHeld; ++chunk) {
       std::uint32_t words[kChunkWords];
@@ -242,6 +245,44 @@ class TileWriter {
     held_chunks_ = kHeld;
   }
 
+  // Two chunks fill the slots, and each half of the warp stores a row of both.
+  template <class Word>
+  __device__ __forceinline__ void copy_runs(Word word) {
+    static_assert(kRunBytes == plan::kChunkSlotsPerWarp * plan::kBlockBytes);
+    const EpilogueParams& e = params_.epilogue;
+    const std::byte* slot = slots_ + lane() / 8 % 2 * plan::kChunkBytes;
+    const int first_row = lane() / 16;
+    const int first_byte = column_byte_ + lane() % 16 * 16;
+    std::byte* const first = e.c + e.offset_of(matrix_, row_ + first_row) * 2 + first_byte;
+#pragma unroll
+    for (int run = 0; run < Sizes::kN * 2 / kRunBytes; ++run) {
+      __syncwarp();
+#pragma unroll
+      for (int chunk = 0; chunk < 2; ++chunk) {
+        std::uint32_t words[kChunkWords];
+#pragma unroll
+        for (int i = 0; i < kChunkWords; ++i) words[i] = word((2 * run + chunk) * kChunkWords + i);
+        slot_offset_ = chunk * plan::kChunkBytes;
+        stage(words, 16);
+      }
+      __syncwarp();
+      // All are loaded before any is stored, so that the loads overlap.
+      uint4 pieces[plan::kChunkRows / 2];
+#pragma unroll
+      for (int i = 0; i < plan::kChunkRows / 2; ++i) {
+        pieces[i] = *reinterpret_cast<const uint4*>(
+            slot + ptx::swizzled(first_row + 2 * i, lane() % 8 * 16));
+      }
+      const bool inside = first_byte + run * kRunBytes < params_.box_row_bytes;
+      const int rows = inside ? e.m - row_ - first_row : 0;
+      std::byte* c = first + run * kRunBytes;
+#pragma unroll
+      for (int i = 0; i < plan::kChunkRows / 2; ++i, c += 2 * e.c_stride * 2) {
+        if (2 * i < rows) __stcs(reinterpret_cast<uint4*>(c), pieces[i]);
+      }
+    }
+  }
+
   __device__ __forceinline__ void send(const std::uint32_t* words, int result_bits) {
     if (column_byte_ >= params_.box_row_bytes) return;
     slot_offset_ =
@@ -252,9 +293,6 @@ class TileWriter {
     if (result_bits == 32 && params_.path == plan::ResultPath::lines) {
       __syncwarp();
       copy_lines();
-    } else if (params_.copies_rows) {
-      __syncwarp();
-      copy_rows(result_bits);
     } else {
       ptx::fence_shared_for_tma();
       __syncwarp();
@@ -296,26 +334,6 @@ class TileWriter {
   __device__ std::uint32_t staged_word(unsigned slot_offset, int row, int column) const {
     return *reinterpret_cast<const std::uint32_t*>(slots_ + slot_offset +
                                                    ptx::swizzled(row, column * 4));
-  }
-
-  // Each row of C gets two chunks at once, the earlier of which is still in the other slot.
-  __device__ __forceinline__ void copy_rows(int result_bits) const {
-    static_assert(kRunBytes == plan::kChunkSlotsPerWarp * plan::kBlockBytes);
-    const EpilogueParams& e = params_.epilogue;
-    const int next = column_byte_ + plan::kBlockBytes;
-    if (next % kRunBytes != 0 && next < params_.box_row_bytes) return;
-    const int byte = (column_byte_ & -kRunBytes) + lane() % 16 * 16;
-    const std::byte* slot = slots_ + (slot_offset_ ^ (byte < column_byte_ ? plan::kChunkBytes : 0));
-    const int rows = byte < params_.box_row_bytes ? e.m - row_ : 0;
-    const int bytes = result_bits / 8;
-    std::byte* c = e.c + e.offset_of(matrix_, row_ + lane() / 16) * bytes + byte;
-#pragma unroll 2
-    for (int pair = 0; pair < plan::kChunkRows / 2; ++pair, c += 2 * e.c_stride * bytes) {
-      const int row = 2 * pair + lane() / 16;
-      const auto piece =
-          *reinterpret_cast<const uint4*>(slot + ptx::swizzled(row, lane() % 8 * 16));
-      if (row < rows) __stcs(reinterpret_cast<uint4*>(c), piece);
-    }
   }
 
   // L2 is slow at parts of sectors. So each row of C gets the whole cache line that ends in this

@@ -79,14 +79,6 @@ bool admits_late(const plan::GemmPlan& plan, const plan::Card& card) {
          run > (blocks > card.sm_count ? kLongRun : plan::pipeline_stages(plan.math, tile));
 }
 
-// With so short a K the product does little but write C, and the consumers have time to copy it.
-bool copies_rows(const plan::Tiling& tiling, const WgmmaParams& params) {
-  constexpr int kMostBlocks = 2;
-  return params.streaming && !tiling.tile.swapped && tiling.schedule.k_blocks <= kMostBlocks &&
-         storage_bytes(params.epilogue.output, tiling.tile.n) % kRunBytes == 0 &&
-         params.box_row_bytes % 16 == 0;
-}
-
 }  // namespace
 
 CUtensorMap result_map(const EpilogueParams& e, plan::Tile tile, std::int64_t matrices) {
@@ -153,7 +145,9 @@ WgmmaParams wgmma_params(const plan::GemmPlan& plan, const plan::Card& card, con
   if (plan.math.summing == plan::Summing::block_scaled) add_block_scales(params, plan, operands);
   if (params.path == plan::ResultPath::boxes) {
     params.box_row_bytes = static_cast<int>(storage_bytes(epilogue.output, epilogue.n));
-    params.copies_rows = copies_rows(plan.tiling, params);
+    // With so short a K the product does little but write C, and the consumers have time for it.
+    params.copies_runs =
+        params.streaming && schedule.k_blocks == 1 && params.box_row_bytes % 16 == 0;
     params.c = result_map(params.epilogue, tile,
                           grouped ? stacked_a.matrices : schedule.splits * schedule.matrices);
   }

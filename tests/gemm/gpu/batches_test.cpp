@@ -53,8 +53,8 @@ TEST(GemmBatches, ManyResultsOfAShortK) {
   for (const std::int64_t n : {264, 328, 512}) {
     cases.push_back({{.shape = {201, n, 8}, .format = Format::bf16, .batch = 260}, widest});
   }
-  cases.push_back({{.shape = {70, 100, 16}, .format = Format::int8, .batch = 1000},
-                   {.tile_m = 64, .tile_n = 64}});
+  cases.push_back({{.shape = {70, 200, 16}, .format = Format::fp16, .batch = 1200},
+                   {.tile_m = 64, .tile_n = 128}});
   cases.push_back({{.shape = {53'000, 264, 8}, .format = Format::fp16, .groups = 3}, widest});
   cases.back().group_ends = {1001, 1001, 52'990};
   cases.front().problem.epilogue.bias = true;
