@@ -1,6 +1,6 @@
 // Holds the meter to its targets on a real GPU; docs/results.md lists them.
 //
-//   meter_bench TARGET[=TRIES]...
+//   meter_bench TARGET[=TRIES]... [--save FILE]
 
 #include <fmt/core.h>
 
@@ -22,6 +22,7 @@
 #include "meter/statistics.hpp"
 #include "tensorjoule/core/text.hpp"
 #include "tensorjoule/meter/cuda.hpp"
+#include "tensorjoule/meter/record.hpp"
 
 namespace tj {
 namespace {
@@ -89,7 +90,10 @@ class Bench {
     fmt::print("{}, driver {}\n", meter_.board().name, meter_.board().driver);
     for (const Square* square : {&tiny_, &large_}) run_for(square->workload(), 0.02);
     gemm_seconds_ = run_for(large_.workload(), 0.1);
+    add_to_environment(record_.environment, meter_.board());
   }
+
+  [[nodiscard]] const Record& record() const { return record_; }
 
   bool range(int /*tries*/) {
     double longest = 0;
@@ -100,7 +104,8 @@ class Bench {
       fmt::print("    took {:.1f} s\n", now() - start);
       longest = std::max(longest, now() - start);
     }
-    return judge(longest <= 15, fmt::format("the longest took {:.1f} s (at most 15)", longest));
+    return judge("range", longest <= 15,
+                 fmt::format("the longest took {:.1f} s (at most 15)", longest));
   }
 
   bool repeat(int tries) {
@@ -115,7 +120,7 @@ class Bench {
     const auto sd = [](const auto& values) {
       return 100 * meter::standard_deviation(values) / mean(values);
     };
-    return judge(std::max(sd(gross), sd(net)) < 1,
+    return judge("repeat", std::max(sd(gross), sd(net)) < 1,
                  fmt::format("SD {:.2f}% gross, {:.2f}% net (under 1%)", sd(gross), sd(net)));
   }
 
@@ -145,6 +150,7 @@ class Bench {
     const auto time = covering(&Measurement::seconds);
     const double widest = meter::imprecision(std::ranges::max(results, {}, meter::imprecision));
     return judge(
+        "quick",
         widest <= 0.02 && longest <= 4 && 10 * std::min(gross, time) >= 9 * std::ssize(results),
         fmt::format("at most ±{:.2f}% (2%) and {:.2f} s (4 s); of {}, {} cover the "
                     "energy and {} the time (90%)",
@@ -170,7 +176,7 @@ class Bench {
       found += show_verdicts("+3%", results[2], results[0]) == std::set{Verdict::dearer} ? 1 : 0;
     }
     return judge(
-        20 * different <= tries && 10 * unsure <= tries && 10 * found >= 9 * planted,
+        "verdicts", 20 * different <= tries && 10 * unsure <= tries && 10 * found >= 9 * planted,
         fmt::format("of {}: {} different (5%), {} inconclusive (10%); 3% found in {} of {} (90%)",
                     tries, different, unsure, found, planted));
   }
@@ -207,9 +213,10 @@ class Bench {
                    1e6 * after);
       }
     }
-    if (slowdowns.size() < 2) return judge(false, "the sampler never slept for long enough");
+    if (slowdowns.size() < 2)
+      return judge("overhead", false, "the sampler never slept for long enough");
     const double doubt = meter::error_of_mean(slowdowns).half_width();
-    return judge(mean(slowdowns) + doubt < 1,
+    return judge("overhead", mean(slowdowns) + doubt < 1,
                  fmt::format("slower by {:.2f} ± {:.2f}% in {} tries (all of it under 1%)",
                              mean(slowdowns), doubt, slowdowns.size()));
   }
@@ -240,6 +247,9 @@ class Bench {
       fmt::print("| {:.3g} s | {:+.1f}% | {:+.0f}% to {:+.0f}% in {} tries |\n",
                  workload.expected_seconds, ours, std::ranges::min(plain), std::ranges::max(plain),
                  plain.size());
+      keep("error", {{"seconds", workload.expected_seconds},
+                     {"percent_off", ours},
+                     {"plain_percent_off", plain}});
     }
     return true;
   }
@@ -290,7 +300,13 @@ class Bench {
     return {comparison.seconds.verdict, comparison.joules.verdict};
   }
 
-  static bool judge(bool met, const std::string& finding) {
+  void keep(const char* target, Json figures) {
+    figures.update({{"evidence", "measured"}, {"workload", "bench"}, {"label", target}});
+    record_.rows.push_back(std::move(figures));
+  }
+
+  bool judge(const char* target, bool met, const std::string& finding) {
+    keep(target, {{"met", met}, {"finding", finding}});
     fmt::print("  {}: {}\n", met ? "MET" : "MISSED", finding);
     return met;
   }
@@ -301,6 +317,7 @@ class Bench {
   Square tiny_{128, stream_.get()};
   Square large_{8192, stream_.get()};
   double gemm_seconds_ = 0;
+  Record record_ = new_record();
 };
 
 struct Target {
@@ -318,7 +335,10 @@ constexpr std::array<Target, 6> kTargets = {{{"range", &Bench::range, 1},
 
 int run_targets(std::span<char*> arguments) {
   constexpr const char* kUsage =
-      "usage: meter_bench {range,overhead,error,repeat,quick,verdicts}[=TRIES]...";
+      "usage: meter_bench {range,overhead,error,repeat,quick,verdicts}[=TRIES]... [--save FILE]";
+  const bool saves = arguments.size() > 1 && std::string_view(arguments.rbegin()[1]) == "--save";
+  const char* file = saves ? arguments.back() : nullptr;
+  if (saves) arguments = arguments.first(arguments.size() - 2);
   if (arguments.empty()) refuse("{}", kUsage);
   std::vector<Target> chosen;
   for (const std::string_view argument : arguments) {
@@ -333,6 +353,7 @@ int run_targets(std::span<char*> arguments) {
   for (const Target& target : chosen) {
     fmt::print("{}\n", target.name);
     met = (bench.*target.run)(target.tries) && met;
+    if (saves) write_record(bench.record(), file);
   }
   return met ? 0 : static_cast<int>(ErrorKind::check_failed);
 }
