@@ -10,9 +10,11 @@ from . import (  # noqa: F401 - they register their figures
     conv,
     host,
     instructions,
+    peers,
     profiles,
     readme,
     sparse,
+    tracker,
     workloads,
 )
 from .records import FigureError

@@ -47,3 +47,7 @@ def whole(row: Row | None, key: str) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.2%}"
+
+
+def signed(share: float) -> str:
+    return f"{share:+.1%}".replace("-", "−")

@@ -142,3 +142,16 @@ def registers(results: Results) -> Table:
         rate = results["h100"].row(name=f"{name}/w8/random")[RATE]
         lines.append([title, number(rate), number(reads * rate)])
     return Table(["Loop of FP32 FMAs", "FMAs a cycle", "Register reads"], lines, cited=False)
+
+
+@figure
+def toggles(results: Results) -> Table:
+    lines, plain = [], {}
+    for row in results["toggles/h100"].rows():
+        name, a, b = row["name"].split("/")[1:]
+        # Each family of cases starts with its plain one.
+        first = plain.setdefault((name, "int4" in a), row)
+        share = "" if row is first else f"{row[PRICE] / first[PRICE]:.2f}×"
+        values = (f"`{side.partition('-')[2]}`" for side in (a, b))
+        lines.append([f"`{name}`", *values, ranged(row, PRICE), share])
+    return Table(["Format", "A", "B", "Net pJ a MAC", "Over the plain case"], lines, labels=3)

@@ -1,6 +1,6 @@
 """The table of how well profiles add up."""
 
-from .cells import cost
+from .cells import cost, signed
 from .records import Results
 from .regions import Table, figure
 
@@ -13,7 +13,7 @@ def profiles(results: Results) -> Table:
         [
             STEPS[row["label"]],
             cost(row),
-            f"{row['unexplained_share']:+.1%}".replace("-", "−"),
+            signed(row["unexplained_share"]),
             f"{row['profile_seconds']:.0f} s",
         ]
         for record in results.matching("profile/*")

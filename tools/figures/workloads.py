@@ -52,6 +52,27 @@ def llama(results: Results) -> Table:
 
 
 @figure
+def tokens(results: Results) -> Table:
+    def line(row: Row) -> list[str]:
+        each = amount(row["net_joules"] / row["per"]["tokens"], "J")
+        return [row["label"].capitalize(), f"{row['joules'] / row['seconds']:.0f} W", each]
+
+    rows = results["eager/h100-tokens"].rows()
+    return Table(["Phase", "Power", "Net energy a token"], map(line, rows))
+
+
+@figure
+def emulation(results: Results) -> Table:
+    lines = []
+    for row in results["formats/h100-emulation"].rows():
+        found = row["distances"]
+        layer = f"{found['worst_layer']:.0e}".replace("e-0", "e-")
+        others = (f"{found[key]:.4f}" for key in ("whole_model", "recipe_error"))
+        lines.append([f"`{row['label']}`", layer, *others])
+    return Table(["Recipe", "Worst layer", "Whole model", "The recipe's own error"], lines)
+
+
+@figure
 def square(results: Results) -> Table:
     lines = []
     for record in results.matching("square/*"):
