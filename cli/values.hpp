@@ -3,10 +3,10 @@
 // The values of options that several commands have.
 
 #include <charconv>
-#include <string_view>
-
 #include <string>
+#include <string_view>
 #include <vector>
+
 #include "refuse.hpp"
 #include "tensorjoule/core/sizes.hpp"
 #include "tensorjoule/core/text.hpp"

@@ -8,11 +8,12 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstdint>
 #include <utility>
 
 #include "bindings.hpp"
-#include "core/fail.hpp"
 #include "interpreter.hpp"
+#include "refuse.hpp"
 
 // A span keeps the interpreter's lock: giving it up could cost milliseconds to get it back.
 namespace tj::python {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
-#include <type_traits>
 #include "page/findings.hpp"
 #include "page/results.hpp"
 #include "tensorjoule/core/shape.hpp"
