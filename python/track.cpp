@@ -94,8 +94,8 @@ void bind_track(nb::module_& native) {
            "counts"_a.noconvert(), "find_stream"_a, nb::keep_alive<1, 2>())
       .def("__enter__", &SpanBlock::enter, nb::rv_policy::none,
            nb::sig("def __enter__(self) -> typing.Self"))
-      .def("__exit__", &SpanBlock::exit, "kind"_a.none(), "error"_a.none(), "traceback"_a.none())
-      .def("_add", &SpanBlock::add);
+      .def("__exit__", &SpanBlock::exit, "kind"_a.none(), "error"_a.none(), "traceback"_a.none());
+  native.def("count_in_span", &SpanBlock::add);
   native.def("merge_tracked", merge_tracked_texts);
   native.def("path_of_this_rank", path_of_this_rank);
   native.attr("WHOLE_RUN") = Tracker::kWholeRun;

@@ -175,7 +175,7 @@ class Span(_native.Span):
     def add(self, /, **counts: float) -> None:
         """Counts what is known only once the work is under way, such as the tokens generated."""
         for name, count in _plain_counts(counts).items():
-            self._add(name, count)
+            _native.count_in_span(self, name, count)
 
 
 class Run(Totals):
@@ -273,7 +273,7 @@ class Run(Totals):
         if self._device is None:
             raise BadInputError("with gpu=, CUDA is left alone; leave stream= out")
         handle = stream_handle(stream)
-        return lambda: handle
+        return self._current_stream if handle is None else lambda: handle
 
     def _current_stream(self) -> int:
         if self._device is None:

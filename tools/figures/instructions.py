@@ -146,7 +146,8 @@ def registers(results: Results) -> Table:
 
 @figure
 def toggles(results: Results) -> Table:
-    lines, plain = [], {}
+    lines = []
+    plain: dict[tuple[str, bool], Row] = {}
     for row in results["toggles/h100"].rows():
         name, a, b = row["name"].split("/")[1:]
         # Each family of cases starts with its plain one.

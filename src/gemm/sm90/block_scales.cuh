@@ -1,7 +1,7 @@
 #pragma once
 
 // The two ways in which block scales reach a stage. The producer copies them itself where it can,
-// since a second warp's arrivals at each stage's barrier cost the product 5% of its energy.
+// since a second warp that gathers them costs a large product 5% more energy.
 
 #include "gemm/sm90/schedulers.cuh"
 #include "gpu/ptx/async_copy.cuh"

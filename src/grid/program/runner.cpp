@@ -5,6 +5,7 @@
 #include <charconv>
 #include <optional>
 #include <utility>
+
 #include "core/fail.hpp"
 #include "grid/program/machine.hpp"
 #include "grid/program/rows.hpp"

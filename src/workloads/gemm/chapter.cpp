@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <utility>
+
 #include "tensorjoule/workloads/gemm.hpp"
 
 namespace tj::workloads::chapters {

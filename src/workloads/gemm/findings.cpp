@@ -1,6 +1,7 @@
 #include "page/findings.hpp"
 #include <fmt/core.h>
 #include <algorithm>
+
 #include "page/parts.hpp"
 #include "tensorjoule/render/units.hpp"
 #include "workloads/gemm/chapter.hpp"

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <iterator>
+
 #include "page/findings.hpp"
 #include "page/parts.hpp"
 #include "tensorjoule/render/units.hpp"

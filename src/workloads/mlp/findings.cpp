@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
+
 #include "page/parts.hpp"
 #include "tensorjoule/render/units.hpp"
 #include "workloads/mlp/chapter.hpp"

@@ -4,6 +4,7 @@
 #include <array>
 #include <future>
 #include <set>
+
 #include "core/fail.hpp"
 #include "page/findings.hpp"
 #include "page/parts.hpp"
