@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "case_maker.hpp"
+#include "core/integers.hpp"
 #include "gpu/stream.hpp"
 #include "support/require_gpu.hpp"
 
