@@ -153,8 +153,8 @@ class Totals(_Recorded):
 
 
 def _span_name(name: object) -> str:
-    if type(name) is str and name.isascii():
-        return name
+    if isinstance(name, str):  # by its characters, as the native span reads it
+        return text(name, "a span's name")
     return _native.WHOLE_RUN if name is None else label_text(name)
 
 

@@ -1,5 +1,6 @@
 """The tracker, against the stand-in NVML and on a GPU."""
 
+import enum
 import json
 import math
 import os
@@ -29,6 +30,17 @@ def run(load):
                 load(200)
                 span.add(tokens=np.int64(10))
     return tracked
+
+
+def test_a_span_is_found_by_whatever_named_it(load):
+    phase = enum.Enum("Phase", {"FORWARD": "forward"}, type=str).FORWARD
+    names = [phase, 7, "étape", "caf\udce9", b"bytes"]
+    with tj.track(gpu=BOARD) as run:
+        for name in names:
+            with run.span(name, samples=np.float32(2), tokens=True):
+                load(100)
+    for name in names:
+        assert run.total(name).counts == {"samples": 2, "tokens": 1}
 
 
 def test_steps_have_their_joules_their_counts_and_an_interval(run):
