@@ -48,7 +48,7 @@ Record interruptible_report(const ReportOptions& options) {
                                options.folder.string())
                  : "interrupted");
   });
-  return study_report(options, {.on_progress = show_progress});
+  return study_report(options, {.on_progress = show_progress, .on_warning = warn_once});
 }
 
 void render_saved_report(const Record& record, const std::filesystem::path& folder) {

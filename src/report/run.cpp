@@ -155,6 +155,12 @@ Record run_report_steps(const std::vector<ReportStep>& steps, Json environment,
     check_same_run(start.environment, environment);
     set_if_known(environment, key::date, get(start.environment, key::date));
     carry_over_gaps(start.environment, steps, environment);
+    if (get(start.environment, key::gpu_uuid) != get(environment, key::gpu_uuid)) {
+      observer.warn(
+          "the earlier rows are of another board of this model, whose joules may differ by several "
+          "per cent, so the record names no board");
+      erase(environment, key::gpu_uuid);
+    }
   }
   start.environment = std::move(environment);
 

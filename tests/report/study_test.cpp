@@ -156,6 +156,20 @@ TEST_F(ReportSteps, ResumeDoesNotMixCards) {
   EXPECT_TRUE(refuses([&] { run({measuring("b1")}, true, "B"); }, {"gpu", "\"A\"", "\"B\""}));
 }
 
+TEST_F(ReportSteps, ARunThatIsResumedOnAnotherBoardNamesNone) {
+  int warnings = 0;
+  const auto on = [&](const char* board, const char* format) {
+    return run_report_steps({measuring(format)}, {{"gpu", "A"}, {"gpu_uuid", board}}, folder, true,
+                            {.on_warning = [&](std::string_view /*text*/) { ++warnings; }});
+  };
+  on("first", "fp16");
+  EXPECT_EQ(on("first", "b1").environment.at("gpu_uuid"), "first");
+  EXPECT_EQ(warnings, 0);
+  EXPECT_FALSE(on("second", "int8").environment.contains("gpu_uuid"));
+  EXPECT_FALSE(on("second", "bf16").environment.contains("gpu_uuid"));
+  EXPECT_EQ(warnings, 2);
+}
+
 TEST_F(ReportSteps, WhatTheCardRefusesIsNotedAndTheRestIsMeasured) {
   const ReportStep refused = failing(ErrorKind::bad_input);
   const Record record =
