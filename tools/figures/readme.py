@@ -77,7 +77,7 @@ def headline(results: Results) -> Table:
 
     lines.append(worst_of(results, "random-fp16", "the worst random FP16 shape"))
     lines.append(worst_of(results, "narrow-rows", "`w4a16` on many rows"))
-    record = results["gemm-targets/h100/batched"]
+    record = results["gemm-targets/h200/batched"]
     own, bmm = (record.row(label=side) for side in ("own", "torch.bmm"))
     lines.append(line(results, "**We lose:** a batch of products with a K of 64", record, own, bmm))
     headings = ["Work", "Card", "tensorjoule", "Baseline", "Energy ratio", "A100 study"]
