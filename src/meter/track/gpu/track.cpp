@@ -43,7 +43,11 @@ class CudaTimeline final : public meter::Timeline {
     if (is_being_captured(stream)) return Activity::captured;
     const BesideCaptures harmless;
     const cudaError_t status = cudaStreamQuery(stream);
-    if (status == cudaErrorNotReady) return Activity::busy;
+    if (status == cudaErrorNotReady) {
+      // This is the user's thread, whose next check of a launch must not find it.
+      if (cudaPeekAtLastError() == status) cudaGetLastError();
+      return Activity::busy;
+    }
     gpu::check(status, "marking a span");
     return Activity::idle;
   }
