@@ -26,10 +26,10 @@ class SimulatedTimeline final : public Timeline {
  public:
   explicit SimulatedTimeline(Simulation& simulation) : simulation_(simulation) {}
 
-  Activity activity(Stream /*stream*/) override {
-    if (capturing) return Activity::captured;
+  StreamState state_of(Stream /*stream*/) override {
+    if (capturing) return StreamState::captured;
     const bool busy = simulation_.board->queue_end() > simulation_.clock.now();
-    return busy ? Activity::busy : Activity::idle;
+    return busy ? StreamState::busy : StreamState::idle;
   }
 
   Mark mark(Stream /*stream*/) override {

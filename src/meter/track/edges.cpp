@@ -22,15 +22,15 @@ bool ends_the_run(const Edge& edge) { return edge.name == kRunName && !edge.open
 /// A mark on an idle stream would hold up the work that follows, and the host's clock can place
 /// such an edge. Only a few are marked all the same, to keep the two clocks aligned.
 bool EdgeQueue::push(Edge edge, Stream stream) {
-  using enum Timeline::Activity;
+  using enum Timeline::StreamState;
   const double now = edge.seconds = clock_.now();
   Waiting arrival{std::move(edge)};
   if (timeline_ != nullptr && !starts_the_run(arrival.edge)) {
-    const Timeline::Activity activity = timeline_->activity(stream);
-    if (activity == captured && arrival.edge.opens) return false;
-    arrival.prompt = activity == idle && now >= prompt_mark_due_;
+    const Timeline::StreamState state = timeline_->state_of(stream);
+    if (state == captured && arrival.edge.opens) return false;
+    arrival.prompt = state == idle && now >= prompt_mark_due_;
     if (arrival.prompt) prompt_mark_due_ = now + kPromptMarkPause;
-    if (arrival.prompt || activity == busy) arrival.mark = timeline_->mark(stream);
+    if (arrival.prompt || state == busy) arrival.mark = timeline_->mark(stream);
   }
   const std::lock_guard lock(mutex_);
   arrivals_.push_back(std::move(arrival));

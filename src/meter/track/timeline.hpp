@@ -12,12 +12,12 @@ namespace tj::meter {
 class Timeline {
  public:
   using Mark = void*;
-  enum class Activity : std::uint8_t { idle, busy, captured };
+  enum class StreamState : std::uint8_t { idle, busy, captured };
 
   virtual ~Timeline() = default;
 
   /// Any thread may call this, and `mark`.
-  virtual Activity activity(Stream stream) = 0;
+  virtual StreamState state_of(Stream stream) = 0;
 
   /// The stream must not be being captured.
   virtual Mark mark(Stream stream) = 0;

@@ -38,18 +38,18 @@ class CudaTimeline final : public meter::Timeline {
     for (cudaEvent_t event : all_) cudaEventDestroy(event);
   }
 
-  Activity activity(Stream stream) override {
+  StreamState state_of(Stream stream) override {
     const std::optional<DeviceScope> scope = enter_device();
-    if (is_being_captured(stream)) return Activity::captured;
+    if (is_being_captured(stream)) return StreamState::captured;
     const BesideCaptures harmless;
     const cudaError_t status = cudaStreamQuery(stream);
     if (status == cudaErrorNotReady) {
       // This is the user's thread, whose next check of a launch must not find it.
       if (cudaPeekAtLastError() == status) cudaGetLastError();
-      return Activity::busy;
+      return StreamState::busy;
     }
     gpu::check(status, "marking a span");
-    return Activity::idle;
+    return StreamState::idle;
   }
 
   Mark mark(Stream stream) override {
