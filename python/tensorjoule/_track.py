@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _native
@@ -158,13 +158,15 @@ def _span_name(name: object) -> str:
     return _native.WHOLE_RUN if name is None else label_text(name)
 
 
-def _plain_counts(counts: Mapping[str, object]) -> dict[str, float]:
+def _plain_counts(counts: dict[str, Any]) -> dict[str, float]:
     for name, count in counts.items():
-        if getattr(count, "is_cuda", False) or hasattr(count, "__cuda_array_interface__"):
-            raise wrong_type(
-                type(count), name, "a number on the host, or reading it would wait for the GPU"
-            )
-    return {label_text(name): real(count, name) for name, count in counts.items()}
+        if type(count) is not float and not (type(count) is int and count.bit_length() < 64):
+            if getattr(count, "is_cuda", False) or hasattr(count, "__cuda_array_interface__"):
+                raise wrong_type(
+                    type(count), name, "a number on the host, or reading it would wait for the GPU"
+                )
+            counts[name] = real(count, name)
+    return counts if all(map(str.isascii, counts)) else {label_text(k): counts[k] for k in counts}
 
 
 class Span(_native.Span):
