@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstdio>
 #include <set>
+#include <utility>
 
 #include "baseline/gpu/cublaslt.hpp"
 #include "core/fail.hpp"
@@ -90,10 +91,12 @@ class Bench {
     fmt::print("{}, driver {}\n", meter_.board().name, meter_.board().driver);
     for (const Square* square : {&tiny_, &large_}) run_for(square->workload(), 0.02);
     gemm_seconds_ = run_for(large_.workload(), 0.1);
-    add_to_environment(record_.environment, meter_.board());
   }
 
-  [[nodiscard]] const Record& record() const { return record_; }
+  [[nodiscard]] const Board& board() const { return meter_.board(); }
+
+  /// The figures of the targets that have run since the last call.
+  std::vector<Json> take_findings() { return std::exchange(findings_, {}); }
 
   bool range(int /*tries*/) {
     double longest = 0;
@@ -104,8 +107,7 @@ class Bench {
       fmt::print("    took {:.1f} s\n", now() - start);
       longest = std::max(longest, now() - start);
     }
-    return judge("range", longest <= 15,
-                 fmt::format("the longest took {:.1f} s (at most 15)", longest));
+    return judge(longest <= 15, fmt::format("the longest took {:.1f} s (at most 15)", longest));
   }
 
   bool repeat(int tries) {
@@ -120,7 +122,7 @@ class Bench {
     const auto sd = [](const auto& values) {
       return 100 * meter::standard_deviation(values) / mean(values);
     };
-    return judge("repeat", std::max(sd(gross), sd(net)) < 1,
+    return judge(std::max(sd(gross), sd(net)) < 1,
                  fmt::format("SD {:.2f}% gross, {:.2f}% net (under 1%)", sd(gross), sd(net)));
   }
 
@@ -150,7 +152,6 @@ class Bench {
     const auto time = covering(&Measurement::seconds);
     const double widest = meter::imprecision(std::ranges::max(results, {}, meter::imprecision));
     return judge(
-        "quick",
         widest <= 0.02 && longest <= 4 && 10 * std::min(gross, time) >= 9 * std::ssize(results),
         fmt::format("at most ±{:.2f}% (2%) and {:.2f} s (4 s); of {}, {} cover the "
                     "energy and {} the time (90%)",
@@ -176,7 +177,7 @@ class Bench {
       found += show_verdicts("+3%", results[2], results[0]) == std::set{Verdict::dearer} ? 1 : 0;
     }
     return judge(
-        "verdicts", 20 * different <= tries && 10 * unsure <= tries && 10 * found >= 9 * planted,
+        20 * different <= tries && 10 * unsure <= tries && 10 * found >= 9 * planted,
         fmt::format("of {}: {} different (5%), {} inconclusive (10%); 3% found in {} of {} (90%)",
                     tries, different, unsure, found, planted));
   }
@@ -213,10 +214,9 @@ class Bench {
                    1e6 * after);
       }
     }
-    if (slowdowns.size() < 2)
-      return judge("overhead", false, "the sampler never slept for long enough");
+    if (slowdowns.size() < 2) return judge(false, "the sampler never slept for long enough");
     const double doubt = meter::error_of_mean(slowdowns).half_width();
-    return judge("overhead", mean(slowdowns) + doubt < 1,
+    return judge(mean(slowdowns) + doubt < 1,
                  fmt::format("slower by {:.2f} ± {:.2f}% in {} tries (all of it under 1%)",
                              mean(slowdowns), doubt, slowdowns.size()));
   }
@@ -247,9 +247,9 @@ class Bench {
       fmt::print("| {:.3g} s | {:+.1f}% | {:+.0f}% to {:+.0f}% in {} tries |\n",
                  workload.expected_seconds, ours, std::ranges::min(plain), std::ranges::max(plain),
                  plain.size());
-      keep("error", {{"seconds", workload.expected_seconds},
-                     {"percent_off", ours},
-                     {"plain_percent_off", plain}});
+      findings_.push_back({{"seconds", workload.expected_seconds},
+                           {"percent_off", ours},
+                           {"plain_percent_off", plain}});
     }
     return true;
   }
@@ -300,13 +300,8 @@ class Bench {
     return {comparison.seconds.verdict, comparison.joules.verdict};
   }
 
-  void keep(const char* target, Json figures) {
-    figures.update({{"evidence", "measured"}, {"workload", "bench"}, {"label", target}});
-    record_.rows.push_back(std::move(figures));
-  }
-
-  bool judge(const char* target, bool met, const std::string& finding) {
-    keep(target, {{"met", met}, {"finding", finding}});
+  bool judge(bool met, const std::string& finding) {
+    findings_.push_back({{"met", met}, {"finding", finding}});
     fmt::print("  {}: {}\n", met ? "MET" : "MISSED", finding);
     return met;
   }
@@ -317,7 +312,7 @@ class Bench {
   Square tiny_{128, stream_.get()};
   Square large_{8192, stream_.get()};
   double gemm_seconds_ = 0;
-  Record record_ = new_record();
+  std::vector<Json> findings_;
 };
 
 struct Target {
@@ -349,11 +344,17 @@ int run_targets(std::span<char*> arguments) {
     if (parts.size() > 1) chosen.back().tries = static_cast<int>(parse_size(parts[1], "tries"));
   }
   Bench bench;
+  Record record = new_record();
+  add_to_environment(record.environment, bench.board());
   bool met = true;
   for (const Target& target : chosen) {
     fmt::print("{}\n", target.name);
     met = (bench.*target.run)(target.tries) && met;
-    if (saves) write_record(bench.record(), file);
+    for (Json& row : bench.take_findings()) {
+      row.update({{"evidence", "measured"}, {"workload", "bench"}, {"label", target.name}});
+      record.rows.push_back(std::move(row));
+    }
+    if (saves) write_record(record, file);
   }
   return met ? 0 : static_cast<int>(ErrorKind::check_failed);
 }
