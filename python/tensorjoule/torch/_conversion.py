@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _MAX_ERROR = 0.02
 _NAMES_SHOWN = 3
+_STACKED = "stacked weights, such as a mixture's experts, are not supported"
 
 
 @dataclasses.dataclass(repr=False)
@@ -38,7 +39,7 @@ class Conversion:
     """What `convert` did. `error` and `comparison` are those of "auto"."""
 
     converted: dict[str, str]  # each layer's recipe, by the layer's name
-    left: dict[str, str]  # why each other linear layer or convolution was left alone
+    left: dict[str, str]  # why each other linear layer, convolution or stack was left alone
     bytes_before: int  # of all the model's parameters
     bytes_after: int
     error: float | None = None  # of the example's output
@@ -176,6 +177,18 @@ def _survey_convs(
     return convs
 
 
+def _stacked_weights(model: nn.Module) -> list[str]:
+    """The names of parameters that hold several matrices, as a mixture's experts do."""
+    convs = (each for each in model.modules() if isinstance(each, nn.Conv1d | nn.ConvTranspose1d))
+    filters = {id(each) for conv in convs for each in conv.parameters()}
+    return [
+        name
+        for name, each in model.named_parameters()
+        if id(each) not in filters and not nn.parameter.is_lazy(each) and each.dim() == 3
+        if min(each.shape) > 1  # a class token or a table of positions is [1, tokens, width]
+    ]
+
+
 def _allows_tf32() -> bool:
     cudnn: Any = torch.backends.cudnn
     return bool(cudnn.conv.fp32_precision == "tf32" if hasattr(cudnn, "conv") else cudnn.allow_tf32)
@@ -258,6 +271,7 @@ def convert(
     if training:
         refusal = "convolutions are converted only for inference"
     convs = _survey_convs(model, filter, left, refusal=refusal)
+    left |= dict.fromkeys(_stacked_weights(model), _STACKED)
     result = Conversion({}, left, _bytes_of(model), 0)
     if is_auto:
         if not callable(example):

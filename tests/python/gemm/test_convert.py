@@ -14,6 +14,7 @@ pytest.importorskip("tensorjoule.torch")
 prune = pytest.importorskip("torch.nn.utils.prune")
 nn, F = torch.nn, torch.nn.functional
 RECIPES = ["plain", "w4a16", "w8a16", "mxfp4", "mxfp6", "w8a8", "fp8", "fp8-block"]
+SIZES = {"vocab_size": 64, "hidden_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 pytestmark = pytest.mark.filterwarnings("error:.*dequantised", "ignore:on the CPU")
 
@@ -68,6 +69,9 @@ def test_each_layer_left_alone_has_its_reason():
             "normed": nn.utils.parametrizations.weight_norm(nn.Linear(8, 8)),
             "pruned": prune.identity(nn.Linear(8, 8), "bias"),
             "attention": nn.MultiheadAttention(8, 2),
+            "stack": nn.ParameterList([torch.ones(2, 8, 8)]),
+            "positions": nn.ParameterList([torch.ones(1, 8, 8)]),
+            "filters": nn.utils.parametrizations.weight_norm(nn.Conv1d(8, 8, 3)),
         }
     )
     model.head.weight = model.words.weight
@@ -84,6 +88,7 @@ def test_each_layer_left_alone_has_its_reason():
         "normed": "parametrised",
         "pruned": "bias is pruned",
         "attention.out_proj": "without calling",
+        "stack.0": "stacked weights",
     }
     assert (result.converted, result.left.keys()) == ({"sound": "fp8"}, reasons.keys())
     for name, reason in reasons.items():
@@ -91,6 +96,18 @@ def test_each_layer_left_alone_has_its_reason():
         assert f"{result.left[name]}." in str(result)
     with pytest.warns(UserWarning, match="already converted to fp8"):
         tj.torch.convert(model.sound, "w8a8")
+
+
+@pytest.mark.parametrize("family", ["Mixtral", "Qwen3Moe"])
+def test_stacked_experts_are_named_among_what_was_left(family):
+    transformers = pytest.importorskip("transformers")
+    config = getattr(transformers, f"{family}Config")(**SIZES, num_key_value_heads=2)
+    config.intermediate_size = config.moe_intermediate_size = 32
+    result = tj.torch.convert(getattr(transformers, f"{family}Model")(config), "w8a16")
+    stacks = [f"layers.0.mlp.experts.{name}" for name in ("gate_up_proj", "down_proj")]
+    assert "layers.0.self_attn.q_proj" in result.converted
+    assert [*result.left] == stacks
+    assert f"Left {', '.join(stacks)} alone: stacked weights" in str(result)
 
 
 @pytest.mark.filterwarnings("ignore:Nothing was changed")
@@ -202,14 +219,13 @@ def test_a_model_compiles_whole(drawn, device, recipe):
 
 def small_models():
     transformers = pytest.importorskip("transformers")
-    sizes = {"vocab_size": 64, "hidden_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
     t5 = {"d_ff": 64, "d_kv": 32, "num_decoder_layers": 1, "decoder_start_token_id": 0}
     return {
         "llama": lambda: transformers.LlamaForCausalLM(
-            transformers.LlamaConfig(**sizes, intermediate_size=96)
+            transformers.LlamaConfig(**SIZES, intermediate_size=96)
         ),
-        "gpt2": lambda: transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)),
-        "t5": lambda: transformers.T5ForConditionalGeneration(transformers.T5Config(**sizes, **t5)),
+        "gpt2": lambda: transformers.GPT2LMHeadModel(transformers.GPT2Config(**SIZES)),
+        "t5": lambda: transformers.T5ForConditionalGeneration(transformers.T5Config(**SIZES, **t5)),
     }
 
 
