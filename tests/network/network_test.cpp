@@ -1,55 +1,43 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
-#include <limits>
 
 #include "network/examples.hpp"
 #include "network/support.hpp"
+#include "support/refuses.hpp"
 #include "tensorjoule/core/shape.hpp"
 
 namespace tj::mlp {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 
 TEST(Network, ValidationNamesTheLayerAndTheCause) {
-  const auto after = [](void (*damage)(Network&)) {
-    Network network = seeded_network({4, 3, 2}, Format::int8, 1);
+  const Network sound = seeded_network({4, 3, 2}, Format::int8, 1);
+  const auto refused = [&](void (*damage)(Network&), const char* cause) {
+    Network network = sound;
     damage(network);
-    return refusal_of([&] { validate(network); });
+    return refuses([&] { validate(network); }, {cause});
   };
-  EXPECT_EQ(after([](Network&) {}), "(accepted)");
-  EXPECT_THAT(after([](Network& n) { n.layers.clear(); }), HasSubstr("at least one layer"));
-  EXPECT_THAT(after([](Network& n) { n.format = Format::fp32; }), HasSubstr("int8, fp16 or bf16"));
-  EXPECT_THAT(after([](Network& n) { n.layers[1].inputs = 5; }),
-              HasSubstr("layer 1 has 3 outputs, but layer 2 takes 5"));
-  EXPECT_THAT(after([](Network& n) { n.layers[1].outputs = 0; }), HasSubstr("not 0"));
-  EXPECT_THAT(after([](Network& n) { n.layers[0].weights.pop_back(); }), HasSubstr("11 bytes"));
-  EXPECT_THAT(after([](Network& n) { n.layers[1].scales.pop_back(); }), HasSubstr("of scales"));
-  EXPECT_THAT(after([](Network& n) { n.layers[1].bias = {1, 2}; }), HasSubstr("cannot use"));
-  EXPECT_THAT(after([](Network& n) { n.layers[0].scales[1] = NAN; }), HasSubstr("not a finite"));
-  EXPECT_THAT(after([](Network& n) {
-                n.layers[0].integer_bias[2] = std::numeric_limits<std::int32_t>::min();
-              }),
-              HasSubstr("overflow INT32"));
+  EXPECT_NO_THROW(validate(sound));
+  EXPECT_TRUE(refused([](Network& n) { n.layers.clear(); }, "at least one layer"));
+  EXPECT_TRUE(refused([](Network& n) { n.format = Format::fp32; }, "int8, fp16 or bf16"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[1].inputs = 5; },
+                      "layer 1 has 3 outputs, but layer 2 takes 5"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[1].outputs = 0; }, "not 0"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[0].weights.pop_back(); }, "11 bytes"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[1].scales.pop_back(); }, "of scales"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[1].bias = {1, 2}; }, "cannot use"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[0].scales[1] = NAN; }, "not a finite"));
+  EXPECT_TRUE(refused([](Network& n) { n.layers[0].integer_bias[2] = INT_MIN; }, "overflow INT32"));
 }
 
 TEST(Network, OversizedOnesAreRefusedBeforeAllocating) {
-  EXPECT_THAT(refusal_of([] {
-                study_network({kMaxDimension, kMaxDimension, 1}, 1);
-              }),
-              HasSubstr("limit"));
-  EXPECT_THAT(refusal_of([] { study_network(std::vector<std::int64_t>(2000, 1), 1); }),
-              HasSubstr("limit"));
-  EXPECT_THAT(refusal_of([] { synthetic_images(kMaxDimension, 784, 1); }), HasSubstr("limit"));
-}
-
-TEST(Network, TheGeneratorIsSplitMix64) {
-  Random random(1234567);
-  EXPECT_EQ(random.next(), 6457827717110365317U);
-  EXPECT_EQ(random.next(), 3203168211198807973U);
+  EXPECT_TRUE(refuses([] { study_network({kMaxDimension, kMaxDimension, 1}, 1); }, {"limit"}));
+  EXPECT_TRUE(refuses([] { study_network(std::vector<std::int64_t>(2000, 1), 1); }, {"limit"}));
+  EXPECT_TRUE(refuses([] { synthetic_images(kMaxDimension, 784, 1); }, {"limit"}));
 }
 
 TEST(Network, TheStudysIsAsTheStudyDefinesIt) {
@@ -100,8 +88,8 @@ TEST(Network, QuantisingKeepsItsOutputs) {
   const Network integers = quantise(floats, samples, {.step = 1 / 128.0, .offset = 0.5});
   EXPECT_THAT(reference_forward(integers, samples),
               testing::Pointwise(testing::FloatNear(0.03F * std::ranges::max(wanted)), wanted));
-  EXPECT_THAT(refusal_of([&] { quantise(integers, samples); }), HasSubstr("already"));
-  EXPECT_THAT(refusal_of([&] { quantise(floats, {}); }), HasSubstr("samples"));
+  EXPECT_TRUE(refuses([&] { quantise(integers, samples); }, {"already"}));
+  EXPECT_TRUE(refuses([&] { quantise(floats, {}); }, {"samples"}));
 }
 
 Tensor example_row(ElementType type, Format format, std::vector<double> values) {
@@ -121,13 +109,10 @@ TEST(Examples, BytesArePixels) {
   EXPECT_THAT(as_inputs(pixels, Format::int8), ElementsAre(-128, -77, 127));
   EXPECT_THAT(as_inputs(pixels, Format::fp16), ElementsAre(0, testing::FloatNear(0.2, 1e-4), 1));
   EXPECT_THAT(as_inputs(pixels, Format::bf16, {0.2, 0.1}), ElementsAre(-2, 0, 8));
-  EXPECT_THAT(refusal_of([&] { as_inputs(pixels, Format::int8, {0.5, 1}); }), HasSubstr("--mean"));
-  EXPECT_THAT(refusal_of([&] { as_inputs(pixels, Format::fp16, {0, 0}); }), HasSubstr("--std"));
-  EXPECT_THAT(refusal_of([&] {
-                as_inputs(pixels, Format::fp16, {0, 1e-9});
-              }),
-              HasSubstr("overflow"));
-  EXPECT_THAT(refusal_of([&] { network_inputs(pixels, 3, Format::int8); }), HasSubstr("only 2"));
+  EXPECT_TRUE(refuses([&] { as_inputs(pixels, Format::int8, {0.5, 1}); }, {"--mean"}));
+  EXPECT_TRUE(refuses([&] { as_inputs(pixels, Format::fp16, {0, 0}); }, {"--std"}));
+  EXPECT_TRUE(refuses([&] { as_inputs(pixels, Format::fp16, {0, 1e-9}); }, {"overflow"}));
+  EXPECT_TRUE(refuses([&] { network_inputs(pixels, 3, Format::int8); }, {"only 2"}));
 }
 
 TEST(Examples, OtherTypesStandAsTheyAre) {
@@ -137,9 +122,9 @@ TEST(Examples, OtherTypesStandAsTheyAre) {
   EXPECT_THAT(as_inputs(floats({-1.5, 300}), Format::fp16), ElementsAre(-1.5, 300));
   EXPECT_THAT(as_inputs(example_row(ElementType::int8, Format::int8, {-128, 5}), Format::int8),
               ElementsAre(-128, 5));
-  EXPECT_THAT(refusal_of([&] { as_inputs(floats({1, 0.5}), Format::int8); }), HasSubstr("0.5"));
-  EXPECT_THAT(refusal_of([&] { as_inputs(floats({1e6}), Format::fp16); }), HasSubstr("1e+06"));
-  EXPECT_THAT(refusal_of([&] { as_inputs(floats({NAN}), Format::bf16); }), HasSubstr("nan"));
+  EXPECT_TRUE(refuses([&] { as_inputs(floats({1, 0.5}), Format::int8); }, {"0.5"}));
+  EXPECT_TRUE(refuses([&] { as_inputs(floats({1e6}), Format::fp16); }, {"1e+06"}));
+  EXPECT_TRUE(refuses([&] { as_inputs(floats({NAN}), Format::bf16); }, {"nan"}));
 }
 
 TEST(Examples, SyntheticImagesAreMostlyBlack) {

@@ -6,6 +6,7 @@
 
 #include "network/expected.hpp"
 #include "network/support.hpp"
+#include "support/refuses.hpp"
 #include "tensorjoule/core/shape.hpp"
 
 namespace tj::mlp {
@@ -85,10 +86,7 @@ TEST(Reference, Int8ByHand) {
                                     .scales = {0.5, 0.5, 0.5, 1, 1}}}};
   // 2.5, 3.5 and −2.5 go to the even neighbour; 635 and −640 saturate.
   EXPECT_THAT(reference_forward(network, bytes({2, 3})), testing::ElementsAre(2, 4, -2, 127, -128));
-  EXPECT_THAT(refusal_of([&] {
-                reference_forward(network, bytes({2, 3, 4}));
-              }),
-              HasSubstr("whole rows"));
+  EXPECT_TRUE(refuses([&] { reference_forward(network, bytes({2, 3, 4})); }, {"whole rows"}));
 }
 
 TEST(Reference, Int8EqualsTheDefinitionOnRandomWidths) {
@@ -151,8 +149,8 @@ TEST(Expected, NamesTheWrongOutput) {
 TEST(Expected, RefusesANetworkThatOverflows) {
   Network network = seeded_network({4, 4, 4}, Format::fp16, 5);
   network.layers.front().bias[0] = 1e6;
-  EXPECT_THAT(refusal_of([&] { return ExpectedOutputs(network, random_inputs(network, 2, 5)); }),
-              HasSubstr("use bf16"));
+  EXPECT_TRUE(refuses([&] { return ExpectedOutputs(network, random_inputs(network, 2, 5)); },
+                      {"use bf16"}));
 }
 
 }  // namespace

@@ -2,12 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "core/random.hpp"
 #include "network/elements.hpp"
-#include "tensorjoule/core/error.hpp"
 #include "tensorjoule/network.hpp"
 
 namespace tj::mlp {
@@ -27,18 +25,6 @@ inline std::vector<std::int64_t> random_widths(Random& random, int widest) {
   std::vector<std::int64_t> widths(random.between(2, 6));
   for (std::int64_t& width : widths) width = random.between(1, widest);
   return widths;
-}
-
-/// The message with which `action` turns down bad input, or else what happened instead.
-template <class Action>
-std::string refusal_of(const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::bad_input) return error.what();
-    throw;
-  }
-  return "(accepted)";
 }
 
 }  // namespace tj::mlp

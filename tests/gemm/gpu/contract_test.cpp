@@ -7,8 +7,8 @@
 #include "core/integers.hpp"
 #include "formats/elements.hpp"
 #include "gemm_case.hpp"
+#include "support/refuses.hpp"
 #include "support/require_gpu.hpp"
-#include "tensorjoule/core/error.hpp"
 
 namespace tj::test {
 namespace {
@@ -89,32 +89,22 @@ TEST(PackSanitize, MatchesTheHostConversion) {
   }
 }
 
-template <class Action>
-void expect_refusal(const char* what, Action action) {
-  try {
-    action();
-    ADD_FAILURE() << what << " was accepted";
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::bad_input) << what << ": " << error.what();
-  }
-}
-
 TEST(GemmContract, PlanningRefusesWhatCannotRun) {
   TJ_REQUIRE_GPU();
-  const auto refused = [](const char* what, const GemmProblem& problem, GemmOptions options = {}) {
-    expect_refusal(what, [&] { return Gemm(problem, options); });
+  const auto refused = [](const GemmProblem& problem, GemmOptions options, const char* cause) {
+    return refuses([&] { return Gemm(problem, options); }, {cause});
   };
   const Shape cube{64, 64, 64};
-  refused("strict FP32", {.shape = cube, .format = Format::fp32});
-  refused("FP64", {.shape = cube, .format = Format::fp64});
-  refused("a negative size", {.shape = {64, -1, 64}});
-  refused("a 2 TB result", {.shape = {1 << 20, 1 << 20, 64}});
-  refused("a short stride", {.shape = cube, .a = {Order::row_major, 63}});
-  refused("INT32 from floats", {.shape = cube, .output = Format::int32});
-  refused("fp32-split on mma.sync", {.shape = cube, .format = Format::fp32_split},
-          {GemmKernel::mma_sync});
-  refused("an unknown tile", {.shape = cube}, {.tile_m = 100, .tile_n = 100});
-  refused("a wide cluster", {.shape = cube}, {.cluster_m = 32});
+  EXPECT_TRUE(refused({.shape = cube, .format = Format::fp32}, {}, "no fp32 kernel"));
+  EXPECT_TRUE(refused({.shape = cube, .format = Format::fp64}, {}, "no fp64 kernel"));
+  EXPECT_TRUE(refused({.shape = {64, -1, 64}}, {}, "from 0"));
+  EXPECT_TRUE(refused({.shape = {1 << 20, 1 << 20, 64}}, {}, "GB"));
+  EXPECT_TRUE(refused({.shape = cube, .a = {Order::row_major, 63}}, {}, "stride of A"));
+  EXPECT_TRUE(refused({.shape = cube, .output = Format::int32}, {}, "cannot write int32"));
+  EXPECT_TRUE(
+      refused({.shape = cube, .format = Format::fp32_split}, {GemmKernel::mma_sync}, "wgmma"));
+  EXPECT_TRUE(refused({.shape = cube}, {.tile_m = 100, .tile_n = 100}, "no 100x100 tile"));
+  EXPECT_TRUE(refused({.shape = cube}, {.cluster_m = 32}, "cluster"));
 }
 
 TEST(GemmContract, RunningRefusesOperandsThatBreakThePlan) {
@@ -124,18 +114,17 @@ TEST(GemmContract, RunningRefusesOperandsThatBreakThePlan) {
   const Gemm plan(source.problem, source.options);
   const HostCase host(source);
   const DeviceCase device(host, plan.workspace_bytes());
-  const auto refused = [&](const char* what, const auto& spoil) {
+  const auto refused = [&](const auto& spoil, const std::vector<std::string>& words) {
     GemmOperands operands = device.operands();
     spoil(operands);
-    expect_refusal(what, [&] { plan.run(operands, nullptr); });
+    return refuses([&] { plan.run(operands, nullptr); }, words);
   };
-  refused("a small workspace", [](GemmOperands& call) { --call.workspace_bytes; });
-  refused("a misaligned A",
-          [](GemmOperands& call) { call.a = static_cast<const char*>(call.a) - 2; });
-  refused("no bias", [](GemmOperands& call) { call.bias = nullptr; });
-  expect_refusal("packing to FP16", [&] {
-    pack({device.operands().a, Format::int8, 1, 8}, Format::fp16, device.operands().c, 0, nullptr);
-  });
+  EXPECT_TRUE(refused([](auto& o) { --o.workspace_bytes; }, {"workspace", "needs"}));
+  EXPECT_TRUE(refused([](auto& o) { o.a = static_cast<const char*>(o.a) - 2; }, {"aligned"}));
+  EXPECT_TRUE(refused([](auto& o) { o.bias = nullptr; }, {"bias", "null"}));
+  const UnpackedMatrix row{device.operands().a, Format::int8, 1, 8};
+  EXPECT_TRUE(
+      refuses([&] { pack(row, Format::fp16, device.operands().c, 0, nullptr); }, {"to fp16"}));
 }
 
 TEST(GemmContract, ALargeAlignedGemmNeedsNoWorkspace) {

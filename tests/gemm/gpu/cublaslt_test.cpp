@@ -4,6 +4,7 @@
 #include "gemm_case.hpp"
 #include "gpu/stream.hpp"
 #include "large_case.hpp"
+#include "support/refuses.hpp"
 #include "support/require_gpu.hpp"
 #include "tensorjoule/core/error.hpp"
 
@@ -75,12 +76,8 @@ TEST(CublasLt, RefusesWhatItDoesNotOfferWithoutAGpu) {
                                      {.shape = {64, 64, 64}, .format = Format::b1},
                                      {.shape = {64, 64, 64}, .epilogue = {.relu = true}},
                                      {.shape = {64, 0, 64}}}) {
-    try {
-      const CublasLtGemm baseline(problem, {});
-      ADD_FAILURE() << describe(problem, {});
-    } catch (const Error& error) {
-      EXPECT_EQ(error.kind(), ErrorKind::bad_input) << error.what();
-    }
+    EXPECT_TRUE(refuses([&] { return CublasLtGemm(problem, {}); }, {"cuBLASLt"}))
+        << describe(problem, {});
   }
 }
 

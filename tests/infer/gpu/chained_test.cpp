@@ -4,6 +4,7 @@
 
 #include "infer/gpu/harness.hpp"
 #include "network/support.hpp"
+#include "support/refuses.hpp"
 #include "support/require_gpu.hpp"
 #include "tensorjoule/sparse/weights.hpp"
 
@@ -73,12 +74,12 @@ TEST(ChainedKernel, RefusesFloatsAndALoneSm) {
   TJ_REQUIRE_HOPPER();
   const Network floats = seeded_network({40, 50, 12}, Format::fp16, 33);
   const Network integers = seeded_network({40, 50, 12}, Format::int8, 33);
-  EXPECT_THAT(refusal_of([&] { return Mlp(floats, 100, 100, kChained); }),
-              testing::HasSubstr("INT8"));
-  EXPECT_THAT(refusal_of([&] {
-                return Mlp(integers, 100, 100, {MlpKernel::chained, 1});
-              }),
-              testing::HasSubstr("two SMs"));
+  EXPECT_TRUE(refuses([&] { return Mlp(floats, 100, 100, kChained); }, {"INT8"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        return Mlp(integers, 100, 100, {MlpKernel::chained, 1});
+      },
+      {"two SMs"}));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "infer/gpu/harness.hpp"
 #include "network/support.hpp"
+#include "support/refuses.hpp"
 #include "support/require_gpu.hpp"
 #include "tensorjoule/core/shape.hpp"
 
@@ -177,7 +178,8 @@ TEST(MlpCiresan, FallsBackWhenItsWeightsDoNotFitTheSms) {
   }
   EXPECT_EQ(Mlp(problem.network, 150, 16, {.sm_limit = 8}).kernel(), MlpKernel::layered);
   const MlpOptions forced{.kernel = MlpKernel::persistent, .sm_limit = 8};
-  EXPECT_NE(refusal_of([&] { return Mlp(problem.network, 150, 16, forced); }), "(accepted)");
+  EXPECT_TRUE(
+      refuses([&] { return Mlp(problem.network, 150, 16, forced); }, {"persistent kernel"}));
 }
 
 /// 60,000 examples that repeat 150, a period that shares only a factor of two with any tile.
@@ -223,11 +225,11 @@ TEST(MlpPlan, RefusesWhatItCannotRun) {
   Network broken = network;
   broken.layers.back().weights.pop_back();
   const MlpOptions persistent{.kernel = MlpKernel::persistent};
-  EXPECT_NE(refusal_of([&] { return Mlp(network, 100, 65, persistent); }), "(accepted)");
-  EXPECT_NE(refusal_of([&] { return Mlp(network, 100, 0); }), "(accepted)");
-  EXPECT_NE(refusal_of([&] { return Mlp(network, -1, 16); }), "(accepted)");
-  EXPECT_NE(refusal_of([&] { return Mlp(broken, 100, 16); }), "(accepted)");
-  EXPECT_NE(refusal_of([&] { return Mlp(Network{}, 100, 16); }), "(accepted)");
+  EXPECT_TRUE(refuses([&] { return Mlp(network, 100, 65, persistent); }, {"persistent kernel"}));
+  EXPECT_TRUE(refuses([&] { return Mlp(network, 100, 0); }, {"batches of 0"}));
+  EXPECT_TRUE(refuses([&] { return Mlp(network, -1, 16); }, {"-1 examples"}));
+  EXPECT_TRUE(refuses([&] { return Mlp(broken, 100, 16); }, {"bytes of weights"}));
+  EXPECT_TRUE(refuses([&] { return Mlp(Network{}, 100, 16); }, {"at least one layer"}));
 }
 
 }  // namespace

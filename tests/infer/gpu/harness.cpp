@@ -11,6 +11,7 @@
 #include "gpu/check.hpp"
 #include "network/support.hpp"
 #include "support/require_gpu.hpp"
+#include "tensorjoule/core/error.hpp"
 #include "tensorjoule/core/shape.hpp"
 
 namespace tj::mlp {

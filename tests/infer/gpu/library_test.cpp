@@ -5,6 +5,7 @@
 #include "infer/gpu/library_mlp.hpp"
 #include "network/support.hpp"
 #include "support/require_gpu.hpp"
+#include "tensorjoule/core/error.hpp"
 #include "tensorjoule/core/shape.hpp"
 
 namespace tj::mlp {
