@@ -9,6 +9,7 @@
 
 namespace tj::test {
 
+// The tests do not link the driver, so that they start on machines without one.
 template <class Function, class... Arguments>
 void call_driver(const char* symbol, Arguments... arguments) {
   void* function = nullptr;

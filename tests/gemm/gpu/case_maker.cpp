@@ -3,17 +3,13 @@
 #include "core/integers.hpp"
 
 namespace tj::test {
-namespace {
 
-// Swapped tiles neither add to integer results nor scale INT32 ones.
 GemmCase within_swapped_epilogues(GemmCase made) {
   Epilogue& steps = made.problem.epilogue;
   if (made.problem.output == Format::int8) steps.beta = 0;
   if (made.problem.output == Format::int32) steps = {.bias = steps.bias, .relu = steps.relu};
   return made;
 }
-
-}  // namespace
 
 // Half the cases are friendly to TMA, which random sizes and strides would hardly ever be.
 GemmCase CaseMaker::with_planner_choices() {
@@ -146,7 +142,6 @@ GemmCase CaseMaker::grouped(GemmCase made) {
     return made;
   }
   // Rows in no group have no B, and so nothing that could depend on which B it is.
-  problem.bit_product = BitProduct::and_popcount;
   if (is_integer(format_) && problem.epilogue.bias) problem.epilogue.column_scale = false;
   return made;
 }

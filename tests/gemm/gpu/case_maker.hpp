@@ -58,6 +58,9 @@ class CaseMaker {
   std::mt19937_64 random_;
 };
 
+/// Swapped tiles neither add to integer results nor scale INT32 ones.
+GemmCase within_swapped_epilogues(GemmCase made);
+
 inline std::vector<GemmCase> cases_from(int count, const std::function<GemmCase()>& make) {
   std::vector<GemmCase> cases(count);
   std::ranges::generate(cases, make);

@@ -131,7 +131,7 @@ TEST_F(GemmBits, SplitsClustersAndThePlannersOwnChoice) {
 }
 
 TEST_F(GemmBits, BothRoutesOfFp32Split) {
-  if (!on_hopper()) GTEST_SKIP() << "needs a Hopper GPU";
+  TJ_REQUIRE_HOPPER();
   for (const Shape& shape : {Shape{130, 8, 4100}, {260, 20, 333}}) {
     GemmCase source{{.shape = shape, .format = Format::fp32_split},
                     {.tile_m = 128, .tile_n = 192, .split_k = 1, .sm_limit = 1}};

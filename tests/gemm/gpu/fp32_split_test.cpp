@@ -15,10 +15,7 @@ constexpr GemmOptions kWithHalves{.tile_m = 128, .tile_n = 192, .split_k = 1};
 
 class Fp32Split : public testing::Test {
  protected:
-  void SetUp() override {
-    TJ_REQUIRE_GPU();
-    if (!on_hopper()) GTEST_SKIP() << "needs a Hopper GPU";
-  }
+  void SetUp() override { TJ_REQUIRE_HOPPER(); }
 
   // A full 24-bit significand and a random sign.
   double noise(std::int64_t exponent = 0) {

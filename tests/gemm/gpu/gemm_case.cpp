@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <chrono>
 #include <deque>
 #include <future>
 #include <map>
@@ -12,7 +11,6 @@
 
 #include "formats/elements.hpp"
 #include "gemm/plan/epilogue.hpp"
-#include "gpu/check.hpp"
 #include "gpu/device.hpp"
 #include "gpu/stream.hpp"
 #include "tensorjoule/core/error.hpp"
@@ -200,18 +198,6 @@ std::vector<GemmCase> plannable(const std::vector<GemmCase>& cases, double least
 
 std::int64_t k_blocks(Format format, double blocks) {
   return static_cast<std::int64_t>(blocks * 1024) / bits(format);
-}
-
-void wait_for(Stream stream, const std::string& what) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(15);
-  while (cudaStreamQuery(stream) == cudaErrorNotReady) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      ADD_FAILURE() << "the GPU hangs in " << what;
-      std::_Exit(EXIT_FAILURE);
-    }
-    std::this_thread::yield();
-  }
-  gpu::check(cudaStreamSynchronize(stream), "running the GEMM");
 }
 
 Guarded::Guarded(const Bytes& contents, int alignment, Use use)

@@ -10,6 +10,7 @@
 
 #include "gemm/reference/reference_gemm.hpp"
 #include "gpu/buffer.hpp"
+#include "support/wait_for.hpp"
 #include "tensorjoule/gemm.hpp"
 
 namespace tj::test {
@@ -56,9 +57,6 @@ std::vector<GemmOptions> swapped_tiles(const GemmProblem& problem);
 std::vector<GemmCase> plannable(const std::vector<GemmCase>& cases, double least_share);
 /// The elements in `blocks` × 128 bytes of K.
 std::int64_t k_blocks(Format format, double blocks);
-
-/// Ends the program, naming `what`, if the stream is stuck: nothing can run after a deadlock.
-void wait_for(Stream stream, const std::string& what);
 
 /// A matrix of exactly the bytes that it spans, with poison in its gaps.
 Bytes stored_matrix(Format format, MatrixLayout layout, std::int64_t rows, std::int64_t columns,

@@ -158,8 +158,7 @@ TEST(GemmFaults, OnePlanRunsOnTwoStreamsAtOnce) {
 }
 
 TEST(GemmFaults, Fp8KeepsSmallTermsAtLongK) {
-  TJ_REQUIRE_GPU();
-  if (!on_hopper()) GTEST_SKIP() << "needs a Hopper GPU";
+  TJ_REQUIRE_HOPPER();
   // Beside a first product of 2¹⁶, a 13-bit sum drops every later 1. Only its own 128 may go.
   constexpr std::int64_t kTerms = 16384;
   for (const Format format : {Format::e4m3, Format::e5m2}) {

@@ -124,7 +124,6 @@ TEST_F(GemmOverlap, SlicesOfOneMatrixMayTouchButNotCross) {
   }
 }
 
-// The tests do not link the driver, so that they start on machines without one.
 TEST(GemmMemory, TinyOperandsAtTheVeryEndOfAnAllocation) {
   TJ_REQUIRE_GPU();
   const Shape tiny{3, 8, 32};

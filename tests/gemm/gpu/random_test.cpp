@@ -9,10 +9,8 @@ namespace {
 
 void expect_random_cases(Format format, int count, GemmCase (CaseMaker::*make)()) {
   CaseMaker maker(format, count);
-  std::vector<GemmCase> cases(count);
-  for (GemmCase& made : cases) made = (maker.*make)();
   SCOPED_TRACE(name(format));
-  expect_right(cases);
+  expect_right(cases_from(count, [&] { return (maker.*make)(); }));
 }
 
 TEST(GemmRandom, PlannerChoices) {

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <span>
-#include <thread>
 
 #include "gpu/check.hpp"
 #include "network/support.hpp"
 #include "support/require_gpu.hpp"
+#include "support/wait_for.hpp"
 #include "tensorjoule/core/error.hpp"
 #include "tensorjoule/core/shape.hpp"
 
@@ -84,16 +82,7 @@ void GuardedOutputs::expect_solves(const Problem& problem) const {
 }
 
 void wait_for(const gpu::OwnedStream& stream, std::chrono::seconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (cudaStreamQuery(stream.get()) == cudaErrorNotReady) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      ADD_FAILURE() << "the GPU hangs";
-      std::fflush(nullptr);
-      std::_Exit(EXIT_FAILURE);
-    }
-    std::this_thread::yield();
-  }
-  stream.synchronize();
+  test::wait_for(stream.get(), "a pass", patience);
 }
 
 std::string plan_description(const Mlp& plan, std::int64_t batch, const MlpOptions& options) {

@@ -68,10 +68,7 @@ GemmCase drawn_case(CaseMaker& maker, Recipe recipe, bool few_rows) {
                   : few_rows              ? maker.with_few_rows()
                                           : maker.with_planner_choices();
   if (recipe == Recipe::plain && maker.chance(3)) made = maker.with_model_epilogue(made);
-  Epilogue& steps = made.problem.epilogue;
-  if (made.problem.output == Format::int8) steps.beta = 0;
-  if (made.problem.output == Format::int32) steps = {.bias = steps.bias, .relu = steps.relu};
-  return made;
+  return within_swapped_epilogues(made);
 }
 
 // With few SMs, each block walks many tiles and its pipeline wraps around.
