@@ -51,9 +51,9 @@ bool holds_for_every_tiling(Check check) {
   return rc::check([&] {
     const GemmOptions options{.sm_limit = *rc::gen::element(0, 0, 1, 7, 64)};
     const GemmPlan plan = plan_gemm(problem_of_any_recipe(), options, kH100);
-    for (const Tiling& tiling : legal_tilings(plan, options, kH100)) {
-      check(with_tiling(plan, tiling), options);
-    }
+    const auto tilings = legal_tilings(plan, options, kH100);
+    RC_ASSERT(!tilings.empty());
+    for (const Tiling& tiling : tilings) check(with_tiling(plan, tiling), options);
   });
 }
 

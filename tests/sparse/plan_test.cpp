@@ -24,7 +24,9 @@ TEST(SparsePlan, EveryLegalTilingCoversTheProductOnceWithAKernelThatExists) {
                       random.between(1, 3000)};
     const plan::GemmPlan product =
         planned({.shape = shape, .format = kind.format, .recipe = kind.recipe}).product;
-    for (const auto& [tile, cluster, schedule] : sparse::legal_tilings(product, {}, plan::kH100)) {
+    const auto tilings = sparse::legal_tilings(product, {}, plan::kH100);
+    ASSERT_FALSE(tilings.empty());
+    for (const auto& [tile, cluster, schedule] : tilings) {
       ASSERT_GE(sparse::math_row(product.problem, tile), 0);
       ASSERT_GE(schedule.patches_m * cluster.m * tile.m, shape.m);
       ASSERT_GE(schedule.patches_n * cluster.n * tile.n, shape.n);
