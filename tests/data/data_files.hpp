@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -83,9 +84,10 @@ class DataFiles : public ScratchFolder {
   }
 };
 
-/// The real MNIST, where a copy lies beside the project.
+/// A folder with MNIST's four .gz files, or an empty path if the caller has named none.
 inline std::filesystem::path real_mnist_folder() {
-  return std::filesystem::path(TENSORJOULE_SOURCE_DIR) / ".." / "shared" / "data" / "mnist";
+  const char* folder = std::getenv("TENSORJOULE_TEST_MNIST");
+  return folder == nullptr ? "" : folder;
 }
 
 }  // namespace tj

@@ -150,7 +150,7 @@ TEST_F(Datasets, ImagesAreFiniteRows) {
 }
 
 TEST_F(Datasets, RealMnistIsRecognised) {
-  if (!exists(real_mnist_folder())) GTEST_SKIP() << "needs a copy of MNIST";
+  if (real_mnist_folder().empty()) GTEST_SKIP() << "needs MNIST in TENSORJOULE_TEST_MNIST";
   Dataset dataset = read_dataset(real_mnist_folder());
   EXPECT_EQ(describe(dataset.images), "uint8[60000, 784]");
   EXPECT_EQ(Labels(dataset.labels.begin(), dataset.labels.begin() + 5), (Labels{5, 0, 4, 1, 9}));

@@ -59,8 +59,8 @@ TEST_F(Downloads, BeingOfflineIsAnAnswer) {
 }
 
 TEST_F(Downloads, MnistComesFromTheNextMirrorThenFromTheCache) {
-  if (!exists(real_mnist_folder())) GTEST_SKIP() << "needs a copy of MNIST";
-  create_directory_symlink(real_mnist_folder(), folder / "mirror");
+  if (real_mnist_folder().empty()) GTEST_SKIP() << "needs MNIST in TENSORJOULE_TEST_MNIST";
+  create_directory_symlink(absolute(real_mnist_folder()), folder / "mirror");
   const std::string mirrors = mirror() + "-gone, " + mirror();
   const MnistLookup first = look_up(mirrors);
   ASSERT_TRUE(first.dataset) << first.why_not;
