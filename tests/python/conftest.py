@@ -1,6 +1,7 @@
 import ctypes
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -21,6 +22,13 @@ def pytest_itemcollected(item):
         item.add_marker(name)
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """PyTorch draws a new seed in each process, and every new layer takes its weights from it."""
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(1)
+
+
 @pytest.fixture
 def gpu():
     if not tj.gpu_available():
@@ -34,7 +42,9 @@ def whole_gpu(gpu):
 
 @pytest.fixture
 def torch(gpu):
-    return pytest.importorskip("torch")
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(1)  # `seeded` came first, perhaps before the import
+    return torch
 
 
 @pytest.fixture

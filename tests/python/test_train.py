@@ -44,7 +44,6 @@ def folder(tmp_path, monkeypatch):
         images[np.arange(BATCH), labels] += 8
         np.save(f"x_{split}.npy", images)
         np.save(f"y_{split}.npy", labels)
-    torch.manual_seed(1)
     safetensors.save_file(network().state_dict(), "start.safetensors")
     return tmp_path
 

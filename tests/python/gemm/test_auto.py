@@ -43,7 +43,6 @@ class Verdict(list):
 
 @pytest.fixture
 def auto(monkeypatch):
-    torch.manual_seed(1)
     model, x = Net(), torch.randn(16, 128)
 
     def savings(layer, twins, *rest):

@@ -19,11 +19,6 @@ SIZES = {"vocab_size": 64, "hidden_size": 64, "num_hidden_layers": 1, "num_atten
 pytestmark = pytest.mark.filterwarnings("error:.*dequantised", "ignore:on the CPU")
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(1)
-
-
 def mlp(device, dtype=torch.bfloat16):
     layers = nn.Linear(136, 72), nn.ReLU(), nn.Linear(72, 24, bias=False)
     return nn.Sequential(*layers).to(device, dtype)

@@ -85,7 +85,6 @@ def overwrites_before_a_child(self, x):
 
 
 def trained(model, device):
-    torch.manual_seed(1)
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
             for tensor in (*module.parameters(), module.running_mean, module.running_var):

@@ -51,7 +51,6 @@ def test_a_frozen_weight_or_input_and_an_empty_batch(drawn, device):
 
 
 def test_a_network_learns_as_it_does_in_float32(drawn, device):
-    torch.manual_seed(1)
     x = drawn(256, 32, dtype=torch.float32)
     wanted = (x @ drawn(32, 8, dtype=torch.float32)).tanh()
     plain = nn.Sequential(nn.Linear(32, 64), nn.GELU(), nn.Linear(64, 8)).to(device)

@@ -95,7 +95,6 @@ def test_shapes_are_known_without_memory():
 def test_the_operators_pass_opcheck(simulated):
     from tensorjoule.torch import _operators as operators
 
-    torch.manual_seed(1)
     x, w, bias = (torch.randn(*shape).bfloat16() for shape in ([2, 8, 128], [16, 128], [16]))
     prepared, ends = tj.prepare(w, "w8a8"), torch.tensor([3, 8], dtype=torch.int32)
     options = (None, None, None, 1.0, 0.0, "gelu", "and", "accurate")
@@ -118,7 +117,6 @@ def test_the_operators_pass_opcheck(simulated):
 
 @pytest.mark.parametrize("recipe", ["plain", "w4a16", "w8a8", "fp8", "fp8-block"])
 def test_one_compiled_graph_serves_every_batch(simulated, recipe):
-    torch.manual_seed(1)
     prepared, b = tj.prepare(torch.randn(136, 272).bfloat16(), recipe), torch.randn(136, 8)
 
     def step(x):

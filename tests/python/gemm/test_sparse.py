@@ -17,7 +17,6 @@ pytestmark = pytest.mark.filterwarnings("error:.*dequantised", "ignore:on the CP
 
 
 def model_on(device):
-    torch.manual_seed(1)
     layers = nn.Linear(136, 72), nn.ReLU(), nn.Linear(72, 24, bias=False)
     return nn.Sequential(*layers).to(device, torch.bfloat16)
 

@@ -58,7 +58,6 @@ def test_a_layer_multiplies_by_its_dequantised_weights(drawn, recipe):
 
 @pytest.mark.parametrize("recipe", ERRORS)
 def test_the_host_emulates_a_layer(recipe):
-    torch.manual_seed(1)
     x, prepared = torch.randn(5, 2, 272).bfloat16().transpose(0, 1), torch.randn(40, 272).bfloat16()
     prepared = tj.prepare(prepared, recipe)
     found = tj.linear(x, prepared, out_format=torch.float32)
