@@ -56,13 +56,9 @@ def test_the_package_does_not_name_the_checkout(prefix):
     assert [file.name for file in files if f"{ROOT}/" in file.read_text()] == []
 
 
-def test_an_outside_project_builds_and_starts_without_a_gpu(prefix, tmp_path):
-    cache = (BUILD / "CMakeCache.txt").read_text().splitlines()
-    nvcc = [f"-D{line}" for line in cache if line.startswith("CMAKE_CUDA_COMPILER:")]
-    if not nvcc:
-        pytest.skip("needs a build with CUDA")
+def test_an_outside_project_builds_and_starts_without_a_gpu(prefix, nvcc, tmp_path):
     shutil.copytree(ROOT / "examples" / "own_kernel", tmp_path, dirs_exist_ok=True)
-    run("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", *nvcc, cwd=tmp_path)
+    run("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", nvcc, cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
     assert "GPU" in run("build/own_kernel", cwd=tmp_path, status=3)
 

@@ -5,8 +5,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[2]
 PARENT = """
 cmake_minimum_required(VERSION 3.22)
@@ -23,16 +21,12 @@ def architectures(command):
     return set(re.findall(r"arch=compute_(\w+)", command))
 
 
-def test_kernels_keep_their_own_settings_and_the_parent_keeps_its(tmp_path):
-    cache = (ROOT / "build" / "CMakeCache.txt").read_text().splitlines()
-    nvcc = [f"-D{line}" for line in cache if line.startswith("CMAKE_CUDA_COMPILER:")]
-    if not nvcc:
-        pytest.skip("needs a build with CUDA")
+def test_kernels_keep_their_own_settings_and_the_parent_keeps_its(nvcc, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(PARENT.format(root=ROOT))
     (tmp_path / "own.cu").touch()
 
     def configure(*options):
-        subprocess.run(["cmake", "-GNinja", "-Bbuild", *nvcc, *options], cwd=tmp_path, check=True)
+        subprocess.run(["cmake", "-GNinja", "-Bbuild", nvcc, *options], cwd=tmp_path, check=True)
         entries = json.loads((tmp_path / "build" / "compile_commands.json").read_text())
         commands = {entry["file"]: entry["command"] for entry in entries}
         kernels = [own for file, own in commands.items() if re.search(r"/src/.*\.cu$", file)]

@@ -1,4 +1,3 @@
-import ctypes
 import os
 import shutil
 import sys
@@ -64,17 +63,10 @@ def transfer(request, gpu):
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     """A function that makes the stand-in board draw `watts` over idle, and sleeps meanwhile."""
-    if not stand_in.LIBRARY.exists() or tj.gpu_available():
-        pytest.skip("needs the stand-in NVML of a build tree, and no real one")
-    ctypes.CDLL(str(stand_in.LIBRARY))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(stand_in.LIBRARY.parent), prepend=os.pathsep)
-    monkeypatch.setenv("STAND_IN_NVML", "period=0.02")
-    monkeypatch.setenv("STAND_IN_LOADS", str(tmp_path / "loads"))
+    stand_in.plug_in(monkeypatch, tmp_path)
 
     def draw(watts, seconds=0.02, wait=True):
-        start = time.monotonic()
-        with (tmp_path / "loads").open("a") as loads:
-            loads.write(f"0 {start} {start + seconds} {watts}\n")
+        stand_in.draw(watts, seconds)
         time.sleep(seconds if wait else 0)
 
     return draw
@@ -85,6 +77,15 @@ def small_integers():
     """Values whose products and sums every format holds exactly, so results can be compared."""
     random = np.random.default_rng(1)
     return lambda dtype, *shape: random.integers(-2, 3, shape).astype(dtype)
+
+
+@pytest.fixture
+def tiny_llama():
+    """Makes a language model with random weights. Keywords change its LlamaConfig."""
+    transformers = pytest.importorskip("transformers")
+    sizes = {"vocab_size": 64, "hidden_size": 16, "intermediate_size": 32}
+    sizes |= {"num_hidden_layers": 2, "num_attention_heads": 2}
+    return lambda **own: transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes | own))
 
 
 @pytest.fixture(scope="session")

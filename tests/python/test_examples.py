@@ -18,22 +18,29 @@ pytestmark = pytest.mark.filterwarnings("ignore::tensorjoule.UntrustedWarning")
 
 
 @pytest.mark.filterwarnings("ignore:.*emulat")
-def test_the_loop_compares_the_model_with_a_converted_copy(load, monkeypatch, capsys):
-    transformers = pytest.importorskip("transformers")
-    shape = transformers.LlamaConfig(
-        vocab_size=8,
-        hidden_size=16,
-        intermediate_size=16,
-        num_hidden_layers=1,
-        num_attention_heads=1,
-    )
-    model = transformers.LlamaModel(shape).bfloat16()
+def test_the_loop_compares_the_model_with_a_converted_copy(load, tiny_llama, monkeypatch, capsys):
+    model = tiny_llama().model.bfloat16()
     monkeypatch.setattr(tj, "profile", lambda step: step().shape)
     monkeypatch.setattr(tj, "compare", functools.partial(tj.compare, **BRIEFLY))
     saving = runpy.run_path(str(EXAMPLES / "cheaper_model.py"))["saving"]
     contest = saving(model, torch.randint(8, (1, 4)), "fp8")
     assert [side.label for side in contest] == ["bf16", "fp8"]
     assert "moved by 0.0%" not in capsys.readouterr().out
+
+
+def test_the_tokens_of_prefill_and_of_decode_are_counted(load, tiny_llama, monkeypatch):
+    example = runpy.run_path(str(EXAMPLES / "tokens" / "prefill_decode.py"))
+    model, cached = tiny_llama(num_hidden_layers=1), set()
+
+    def draw_a_joule_a_token(_module, arguments, result):
+        cached.add(result.past_key_values.get_seq_length())
+        load(100 * arguments[0].numel(), seconds=0.01)
+
+    model.register_forward_hook(draw_a_joule_a_token)
+    monkeypatch.setattr(tj, "measure", functools.partial(tj.measure, gpu=BOARD, protocol="quick"))
+    for cost in example["token_costs"](model, batch=2, prompt=4, generate=2):
+        assert cost.per("tokens", "net_joules") == pytest.approx(1, rel=0.2)
+    assert cached == {4, 5, 6}
 
 
 def test_the_training_loop_logs_and_counts_its_samples(load, monkeypatch, capsys):

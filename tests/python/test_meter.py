@@ -1,11 +1,9 @@
 """The meter, against the stand-in NVML that the C++ tests build, and briefly against a GPU."""
 
-import functools
 import itertools
 import json
 import os
 import platform
-import runpy
 import signal
 import subprocess
 import sys
@@ -15,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from stand_in import BOARD, BUILD, IDLE_WATTS, LIBRARY
+from stand_in import BOARD, IDLE_WATTS, LIBRARY
 
 import tensorjoule as tj
 
@@ -41,7 +39,7 @@ def test_measure_finds_the_energy_of_a_call(load):
     assert row["idle_watts"] == pytest.approx(IDLE_WATTS, rel=0.1)
 
 
-def test_compare_judges_against_the_first_and_saves_a_record(load, tmp_path):
+def test_compare_judges_against_the_first_and_saves_a_record(load, program, tmp_path):
     contest = tj.compare({"hungry": lambda: load(600), "frugal": lambda: load(100)}, **BRIEFLY)
     assert contest["frugal"].ratio("net_joules").value == pytest.approx(1 / 6, rel=0.2)
     assert contest[1].ratio("joules").verdict == "cheaper"
@@ -51,9 +49,7 @@ def test_compare_judges_against_the_first_and_saves_a_record(load, tmp_path):
     path = tmp_path / "contest.json"
     contest.save(path)
     assert json.loads(path.read_text()) == contest.record
-    check = subprocess.run(
-        [BUILD / "tensorjoule", "check", path, path], capture_output=True, text=True
-    )
+    check = subprocess.run([program, "check", path, path], capture_output=True, text=True)
     assert "hungry" in check.stdout
     assert "frugal" in check.stdout
 
@@ -170,26 +166,6 @@ def test_costs_per_token_are_shown_saved_and_reported(load, tmp_path):
     assert "&lt;b&gt;" in (tmp_path / "cost.html").read_text()
     with pytest.raises(tj.BadInputError, match="not counted"):
         cost.per("samples")
-
-
-def test_the_example_counts_the_tokens_of_prefill_and_of_decode(load, monkeypatch):
-    transformers = pytest.importorskip("transformers")
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/tokens/prefill_decode.py"))
-    shape = transformers.LlamaConfig(
-        vocab_size=8, hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1
-    )
-    model = transformers.LlamaForCausalLM(shape)
-    cached = set()
-
-    def draw_a_joule_a_token(_module, arguments, result):
-        cached.add(result.past_key_values.get_seq_length())
-        load(100 * arguments[0].numel(), seconds=0.01)
-
-    model.register_forward_hook(draw_a_joule_a_token)
-    monkeypatch.setattr(tj, "measure", functools.partial(tj.measure, **BRIEFLY))
-    for cost in example["token_costs"](model, batch=2, prompt=4, generate=2):
-        assert cost.per("tokens", "net_joules") == pytest.approx(1, rel=0.2)
-    assert cached == {4, 5, 6}
 
 
 def test_a_precision_out_of_reach_is_not_missed_in_silence(load):

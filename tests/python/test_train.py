@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import subprocess
 import time
 from pathlib import Path
@@ -13,8 +12,6 @@ import pytest
 torch = pytest.importorskip("torch")
 safetensors = pytest.importorskip("safetensors.torch")
 
-BUILT = Path(__file__).parents[2] / "build" / "tensorjoule"
-PROGRAM = os.environ.get("TENSORJOULE_PROGRAM", str(BUILT))
 WIDTHS = (784, 250, 100, 10)
 BATCH = 256
 RATES = {"sgd": 0.05, "adam": 0.001}
@@ -48,9 +45,10 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def train_command(*options):
+@pytest.fixture
+def train_command(program, folder):
     fixed = ["train", "--data", ".", "--model", "start.safetensors", "--no-meter", "--json"]
-    return [PROGRAM, *fixed, *map(str, options)]
+    return lambda *options: [program, *fixed, *map(str, options)]
 
 
 def rows_of(command, status=0):
@@ -92,7 +90,7 @@ def worst_error(weights, exact):
 
 @pytest.mark.parametrize("optimiser", RATES)
 @pytest.mark.parametrize("steps", [1, 3])
-def test_steps_are_as_near_to_fp64_as_pytorchs(folder, optimiser, steps):
+def test_steps_are_as_near_to_fp64_as_pytorchs(train_command, optimiser, steps):
     options = ["--precision", ",".join(AUTOCAST), "--optimiser", optimiser, "--decay", 1]
     rows = rows_of(train_command(*options, "--epochs", steps, "--save", "net.safetensors"))
     exact, exact_loss = torch_steps("fp64", optimiser, steps)
@@ -104,7 +102,7 @@ def test_steps_are_as_near_to_fp64_as_pytorchs(folder, optimiser, steps):
         assert row["loss"] == pytest.approx(exact_loss, rel=1e-5 if precision == "fp32" else 2e-3)
 
 
-def test_a_killed_run_resumes_to_the_same_bits(folder):
+def test_a_killed_run_resumes_to_the_same_bits(train_command):
     options = ["--batch", 16, "--growth-interval", 50, "--epochs", 150, "--no-int8"]
     [whole] = rows_of(train_command(*options, "--save", "whole", "--save-every", 150))
 
@@ -122,9 +120,9 @@ def test_a_killed_run_resumes_to_the_same_bits(folder):
     assert [e["loss"] for e in resumed["history"]] == [e["loss"] for e in whole["history"]]
 
 
-def test_mlp_runs_the_int8_network_at_the_reported_accuracy(folder):
+def test_mlp_runs_the_int8_network_at_the_reported_accuracy(train_command, program):
     [row] = rows_of(train_command("--batch", 32, "--epochs", 10, "--save-int8", "int8"))
-    mlp = [PROGRAM, "mlp", "--model", "int8", "--data", "x_test.npy", "--impl", "own"]
+    mlp = [program, "mlp", "--model", "int8", "--data", "x_test.npy", "--impl", "own"]
     done = subprocess.run([*mlp, "--batch", "all", "--quick", "--json"], capture_output=True)
     [measured] = json.loads(done.stdout)["rows"]
     assert measured["accuracy"] == row["int8_test_accuracy"] > 0.5
@@ -132,7 +130,7 @@ def test_mlp_runs_the_int8_network_at_the_reported_accuracy(folder):
 
 
 @pytest.mark.parametrize("batch", [16, BATCH])
-def test_a_diverging_run_says_so_and_saves_nothing(folder, batch):
+def test_a_diverging_run_says_so_and_saves_nothing(train_command, batch):
     [row] = rows_of(train_command("--batch", batch, "--rate", 1e6, "--save", "net"), status=1)
     assert row["stopped"] == "diverged"
     assert "--rate" in row["warnings"][0]

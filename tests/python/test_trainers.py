@@ -107,7 +107,9 @@ def test_lightnings_counts_must_have_names():
         EnergyCallback(counts=len).on_train_batch_start(None, None, torch.ones(3), 0)
 
 
-def test_the_hugging_face_trainer_logs_through_its_reporters(board, tmp_path, monkeypatch):
+def test_the_hugging_face_trainer_logs_through_its_reporters(
+    board, tiny_llama, tmp_path, monkeypatch
+):
     transformers = pytest.importorskip("transformers")
     from tensorjoule.torch.huggingface import EnergyCallback
 
@@ -120,10 +122,7 @@ def test_the_hugging_face_trainer_logs_through_its_reporters(board, tmp_path, mo
     monkeypatch.setitem(
         transformers.integrations.integration_utils.INTEGRATION_TO_CALLBACK, "wandb", Reporter
     )
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    model = transformers.LlamaForCausalLM(
-        transformers.LlamaConfig(vocab_size=32, num_hidden_layers=1, **sizes)
-    )
+    model = tiny_llama()
     model.register_forward_hook(lambda *_: board.work())
     texts = [{"input_ids": row, "labels": row} for row in torch.randint(32, (50, 8))]
     arguments = transformers.TrainingArguments(

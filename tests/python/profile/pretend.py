@@ -1,12 +1,11 @@
 """A GPU played by the CPU, whose kernels sleep and draw known power from the stand-in NVML."""
 
 import contextlib
-import os
 import time
 from unittest import mock
 
 import torch
-from stand_in import BOARD
+from stand_in import BOARD, draw
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensorjoule.torch.profiling import device
@@ -20,9 +19,7 @@ from tensorjoule.torch.profiling.timing import guess_times
 
 def burn(watts, seconds, name=None, *, traced=True):
     """One kernel."""
-    start = time.monotonic()
-    with open(os.environ["STAND_IN_LOADS"], "a") as loads:  # noqa: PTH123
-        loads.write(f"0 {start} {start + seconds} {watts}\n")
+    start = draw(watts, seconds)
     if traced:
         PretendDevice.launched(name or f"burn_{watts}", start, start + seconds)
     time.sleep(seconds)

@@ -80,11 +80,9 @@ def test_training_ends_as_ordinary_steps_leave_it(monkeypatch):
     assert {"Sequential.0", "Sequential.1", "Sequential.5", "AdamW"} <= names(where.by("module"))
 
 
-def test_generation_waits_for_the_host_and_is_told_to_use_a_graph():
-    transformers = pytest.importorskip("transformers")
+def test_generation_waits_for_the_host_and_is_told_to_use_a_graph(tiny_llama):
     sizes = {"hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 4}
-    config = transformers.LlamaConfig(num_hidden_layers=2, vocab_size=1024, **sizes)
-    model = transformers.LlamaForCausalLM(config).cuda().bfloat16().eval()
+    model = tiny_llama(vocab_size=1024, **sizes).cuda().bfloat16().eval()
     prompt = torch.randint(1024, (1, 16), device="cuda")
     where = profiled(lambda: model.generate(prompt, min_new_tokens=4, max_new_tokens=4), 10)
     assert all(name.startswith("Memcpy HtoD") for name in not_replayed(where))  # torch.tensor's

@@ -156,11 +156,8 @@ def test_compiled_code_stays_compiled_and_its_products_find_their_modules():
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_generation_is_replayed_whole(mode):
-    transformers = pytest.importorskip("transformers")
-    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
-    config = transformers.LlamaConfig(num_hidden_layers=2, vocab_size=64, **sizes)
-    model, prompt = transformers.LlamaForCausalLM(config).eval(), torch.arange(3, 9)[None]
+def test_generation_is_replayed_whole(tiny_llama, mode):
+    model, prompt = tiny_llama().eval(), torch.arange(3, 9)[None]
     weights = copy.deepcopy(model.state_dict())
     lengths = {"min_new_tokens": 3, "max_new_tokens": 3}
     calls = recorded(mode()(lambda: model.generate(prompt, do_sample=True, **lengths)))
