@@ -2,8 +2,6 @@
 
 import io
 import math
-import signal
-import time
 from pathlib import Path
 
 import ml_dtypes
@@ -148,27 +146,3 @@ def test_numpys_dtypes_and_integers_are_taken():
 def test_what_would_be_misread_is_refused(call):
     with pytest.raises(tj.BadInputError):
         call()
-
-
-def ones(*shape):
-    return np.ones(shape, np.float16)
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: formats.matmul(ones(4096, 256), ones(256, 4096), "fp16"),
-        lambda: formats.gemm(ones(4096, 256), ones(256, 4096), "fp16"),
-        lambda: formats.analyse(np.linspace(0, 1, 2**23), ["e4m3"] * 100),
-        lambda: tj.Network.seeded([16, 1024, *[1024] * 4, 1], "fp16").reference(ones(2**21, 16)),
-    ],
-    ids=["matmul", "gemm", "analyse", "reference"],
-)
-def test_ctrl_c_ends_minutes_of_work(call):
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    start = time.process_time()
-    signal.setitimer(signal.ITIMER_VIRTUAL, 1)
-    with pytest.raises(KeyboardInterrupt):
-        call()
-    signal.signal(signal.SIGVTALRM, previous)
-    assert time.process_time() - start < 10

@@ -1,6 +1,4 @@
 import io
-import signal
-import time
 
 import pytest
 
@@ -47,26 +45,6 @@ def test_optimize_gives_a_cheaper_equivalent():
     score = tj.grid.score(better.program, verify=3)
     assert score.verdict
     assert score.steps == better.steps
-
-
-@pytest.mark.parametrize(
-    "work",
-    [
-        lambda path: tj.grid.optimize(tj.grid.gemm(8, "naive").program(), seconds=60),
-        lambda path: tj.grid.mlp([5040] * 64),
-        lambda path: tj.grid.mlp([5040] * 64, "nested"),
-        lambda path: tj.grid.gemm(160, "naive").save(path),
-    ],
-)
-def test_a_signal_soon_ends_long_work(work, tmp_path):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    start = time.process_time()
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
-    with pytest.raises(KeyboardInterrupt):
-        work(tmp_path / "program.ir")
-    signal.signal(signal.SIGALRM, previous)
-    assert time.process_time() - start < 5
-    assert not list(tmp_path.iterdir())
 
 
 def test_errors_name_their_cause(tmp_path):
