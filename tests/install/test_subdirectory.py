@@ -36,7 +36,8 @@ def test_kernels_keep_their_own_settings_and_the_parent_keeps_its(nvcc, tmp_path
 
     ours, theirs = configure()
     assert architectures(ours) == {"80", "90"}
-    assert int(*architectures(theirs)) < 80
+    [default] = architectures(theirs)
+    assert int(default) < 80
 
     ours, theirs = configure("-DCMAKE_CUDA_ARCHITECTURES=75;86")
     assert (architectures(ours), architectures(theirs)) == ({"86"}, {"75", "86"})

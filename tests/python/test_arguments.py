@@ -1,34 +1,29 @@
 """Whatever is passed to a public function, it works or raises one of the package's own errors."""
 
 import io
-import math
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
+from odd_values import foreign_errors
 
 import tensorjoule as tj
 from tensorjoule import formats, grid
 
 MATRIX = np.ones((2, 2), np.float16)
 CODES = np.zeros((2, 2), np.uint8)
+MODEL = Path(__file__).parents[1] / "released" / "files" / "fp32.safetensors"
 PROGRAM = "1,2\nmul 3,1,2\n3\n"
 ROUNDING = {"rounding": "nearest-even", "seed": 1}
-ODD_VALUES = [
-    *(None, True, -1, 2**70, 1.5, math.nan, 1j, object(), int, len),
-    *("", "\udcff", "\0", b"\xff", Path("\0")),
-    *([], [None], [[1], [1, 2]], [-1, 2**70], {1: 2}, {3}),
-    *(np.array(2), np.empty((0, 2)), np.array(["a"]), np.array([None]), np.float16),
-    np.ones((2, 2), ">f2"),
-]
 
 
 def network():
     return tj.Network.from_layers([tj.Layer(MATRIX)])
 
 
-# Each function, with good values for all that it takes.
+# Each function, with good values for all that it takes. gemm/test_products.py has those that
+# take only a GPU's arrays.
 CALLS = {
     "info": (formats.info, {"format": "e4m3"}),
     "encode": (formats.encode, {"values": MATRIX, "format": "e4m3", "saturate": True, **ROUNDING}),
@@ -56,7 +51,7 @@ CALLS = {
     "score": (grid.score, {"program": PROGRAM, "verify": 1, "inputs": [1, 2], "cells": "int8"}),
     "optimize": (grid.optimize, {"program": PROGRAM, "seconds": 0.01, "rounds": 1, "seed": 1}),
     "Plan.save": (lambda path: grid.gemm(2).save(path), {"path": "saved.ir"}),
-    "load": (tj.Network.load, {"path": "absent", "format": "fp16", "order": ["a"]}),
+    "load": (tj.Network.load, {"path": MODEL, "format": "fp16", "order": ()}),
     "from_layers": (tj.Network.from_layers, {"layers": [tj.Layer(MATRIX)], "fp32_outputs": True}),
     "Layer": (
         lambda **parts: tj.Network.from_layers([tj.Layer(**parts)]),
@@ -75,7 +70,6 @@ CALLS = {
         lambda grid, **options: tj.sweep(dict, grid, **options),
         {"grid": {"a": [1]}, "b": [1], "factory": False, "gpu": "GPU-none"},
     ),
-    "pack": (tj.pack, {"matrix": MATRIX, "format": "int4"}),
     "quantize": (tj.quantize, {"x": MATRIX, "format": "e4m3", "block": False}),
     "prepare": (
         tj.prepare,
@@ -86,8 +80,6 @@ CALLS = {
             "scales": None,
         },
     ),
-    "gemm": (tj.gemm, {"a": MATRIX, "b": MATRIX, "out": None, "out_format": None, "alpha": 1}),
-    "linear": (tj.linear, {"x": MATRIX, "weight": MATRIX, "bias": None, "activation": None}),
     "track": (tj.track, {"idle_watts": 100, "gpu": "GPU-none"}),
 }
 
@@ -95,19 +87,7 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_no_other_librarys_error_gets_out(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    function, good = CALLS[name]
-    raw = []
-    for parameter in good:
-        for value in ODD_VALUES:
-            if parameter == "gpu" and value is None:  # it would measure a real GPU
-                continue
-            try:
-                function(**good | {parameter: value})
-            except tj.Error:
-                pass
-            except Exception as error:
-                raw.append(f"{parameter}={value!r}: {error!r:.100}")
-    assert raw == []
+    assert foreign_errors(*CALLS[name]) == []
 
 
 def test_pytorchs_tensors_and_dtypes_are_taken_as_they_are():

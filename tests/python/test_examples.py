@@ -1,6 +1,7 @@
 """The examples, on tiny models on the CPU and a stand-in board."""
 
 import functools
+import re
 import runpy
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def test_the_loop_compares_the_model_with_a_converted_copy(load, tiny_llama, mon
     saving = runpy.run_path(str(EXAMPLES / "cheaper_model.py"))["saving"]
     contest = saving(model, torch.randint(8, (1, 4)), "fp8")
     assert [side.label for side in contest] == ["bf16", "fp8"]
-    assert "moved by 0.0%" not in capsys.readouterr().out
+    assert float(re.search(r"moved by ([\d.]+)%", capsys.readouterr().out)[1]) > 0
 
 
 def test_the_tokens_of_prefill_and_of_decode_are_counted(load, tiny_llama, monkeypatch):

@@ -107,9 +107,7 @@ def test_lightnings_counts_must_have_names():
         EnergyCallback(counts=len).on_train_batch_start(None, None, torch.ones(3), 0)
 
 
-def test_the_hugging_face_trainer_logs_through_its_reporters(
-    board, tiny_llama, tmp_path, monkeypatch
-):
+def test_hugging_face_logs_through_its_reporters(board, tiny_llama, tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers")
     from tensorjoule.torch.huggingface import EnergyCallback
 

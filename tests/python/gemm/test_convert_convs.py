@@ -211,7 +211,7 @@ def test_it_compiles_whole_and_stays_fused(converted):
     assert_same(compiled, original, x)
     assert graphs[0].code.count("torch.ops.tensorjoule.conv2d") == 2
     assert "batch_norm" not in graphs[0].code
-    assert "relu" not in graphs[0].code.replace("relu_", "")
+    assert "relu" not in graphs[0].code
 
 
 def test_a_model_that_calls_view_gets_pytorchs_layout():

@@ -55,16 +55,16 @@ def test_gradients_of_groups(drawn, device):
 
 @pytest.mark.parametrize("activation", FUNCTIONS)
 def test_gradients_of_a_layer(drawn, activation):
-    x, weight, bias, function = drawn(2, 5, 128), drawn(24, 128, scale=0.1), drawn(24), FUNCTIONS
+    x, weight, bias = drawn(2, 5, 128), drawn(24, 128, scale=0.1), drawn(24)
     prepared = tj.prepare(weight, "w4a16")
     assert_gradients(
         lambda x, w, b: tj.linear(x, w, b, activation=activation),
-        lambda x, w, b: function[activation](F.linear(x, w, b)),
+        lambda x, w, b: FUNCTIONS[activation](F.linear(x, w, b)),
         *(x, weight, bias),
     )
     assert_gradients(
         lambda x, b: tj.linear(x, prepared, b, activation=activation),
-        lambda x, b: function[activation](F.linear(x, exact(prepared.dequantize()), b)),
+        lambda x, b: FUNCTIONS[activation](F.linear(x, exact(prepared.dequantize()), b)),
         *(x, bias),
     )
 

@@ -4,8 +4,10 @@ import threading
 
 import pytest
 from closeness import assert_near, exact
+from odd_values import foreign_errors
 
 import tensorjoule as tj
+from tensorjoule._gemm import GemmOptions
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -155,6 +157,18 @@ def test_what_cannot_be_taken_is_refused_with_the_reason(multiply, simulated):
     ]:
         with pytest.raises(tj.BadInputError, match=cause):
             multiply(*operands, **options)
+
+
+def test_no_other_librarys_error_gets_out(simulated):
+    a = torch.ones(2, 2).half()
+    product = dict.fromkeys(["out", *GemmOptions.__annotations__]) | {"a": a, "b": a}
+    product |= {"alpha": 1, "beta": 0, "relu": False, "a_hint": "none", "b_hint": "none"}
+    product |= {"bit_product": "and", "accumulation": "accurate"}
+    layer = dict.fromkeys(["bias", "activation", "residual", "out_format"]) | {"x": a, "weight": a}
+    assert foreign_errors(tj.gemm, product) == []
+    assert foreign_errors(tj.Gemm, product) == []
+    assert foreign_errors(tj.linear, layer) == []
+    assert foreign_errors(tj.pack, {"matrix": a, "format": "int4"}) == []
 
 
 def test_a_product_runs_as_a_threads_first_work(drawn):
