@@ -10,7 +10,6 @@
 namespace tj {
 namespace {
 
-constexpr double kBurstOverrun = 0.012;  // past the last tick, which is foreseen only so well
 constexpr int kBurstTries = 4;
 
 }  // namespace
@@ -47,7 +46,7 @@ Burst Bursts::measure(const Workload& workload, double lead_seconds, double seco
     meter::Load load(workload, state_->clock, workload.expected_seconds);
     const double start = state_->clock.now();
     const double opening = sampler.next_tick(start + lead_seconds);
-    while (load.feed_until(opening + steps * period + kBurstOverrun)) {
+    while (load.feed_until(opening + steps * period + meter::kOverrunSeconds)) {
     }
     const meter::Progress progress = load.finish();
 
@@ -59,11 +58,10 @@ Burst Bursts::measure(const Workload& workload, double lead_seconds, double seco
     const double to = inside.back().seconds;
     const auto within = [&](double moment) { return moment > from && moment < progress.end(); };
     return {.seconds = (to - from) / (progress.calls_at(to) - progress.calls_at(from)),
-            .watts = (inside.back().joules - inside.front().joules) / (to - from),
+            .watts = meter::watts_between(inside.front(), inside.back()),
             .sm_clock_mhz = meter::telemetry_of(sampler.statuses_since(from), within).sm_clock_mhz};
   }
-  fail(ErrorKind::cannot_measure,
-       "reads of the energy counter keep stalling; stop other programs that poll the GPU");
+  fail(ErrorKind::cannot_measure, meter::kReadsStall);
 }
 
 }  // namespace tj

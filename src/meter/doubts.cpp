@@ -13,7 +13,6 @@ namespace tj::meter {
 namespace {
 
 constexpr const char* kPowerCapName = "power cap";
-constexpr double kImpossibleOverLimit = 1.5;
 constexpr double kWideInterval = 0.1;   // half its width, over the value
 constexpr double kLooseBaseline = 0.2;  // its range, over the net energy
 constexpr double kNearTheCap = 0.88;
@@ -22,7 +21,7 @@ constexpr double kNotableOutage = 0.1;  // seconds
 double factor_between(double a, double b) { return std::max(a / b, b / a); }
 
 void check_against_limit(Doubts& doubts, double limit, const Log& log, const Telemetry& telemetry) {
-  const bool too_high = !log.whole_module && telemetry.power_watts > kImpossibleOverLimit * limit;
+  const bool too_high = !log.whole_module && telemetry.power_watts > kPeakOverLimit * limit;
   const bool too_low = telemetry.idle_watts > 0 && telemetry.idle_watts < kLeastIdleOfLimit * limit;
   if (!too_high && !too_low) return;
   doubts.distrust(fmt::format(
@@ -56,13 +55,6 @@ void check_against_sensor(Doubts& doubts, const Log& log, const Telemetry& telem
 }
 
 }  // namespace
-
-void Doubts::add(const Doubts& other, const std::string& prefix) {
-  trusted = trusted && other.trusted;
-  for (const std::string& warning : other.warnings) {
-    if (std::ranges::count(warnings, prefix + warning) == 0) warn(prefix + warning);
-  }
-}
 
 std::vector<std::string> throttle_names(std::uint64_t reasons) {
   constexpr std::array<std::pair<std::uint64_t, const char*>, 5> kNames = {

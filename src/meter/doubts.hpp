@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -27,8 +28,17 @@ struct Doubts {
     warn(std::move(warning));
   }
 
-  /// Takes on those of `other` that are new, each after `prefix`.
-  void add(const Doubts& other, const std::string& prefix = "");
+  /// Passes on those that are new to `result`, each after `prefix`.
+  template <class Result>
+  void add_to(Result& result, const std::string& prefix = "") const {
+    result.trusted = result.trusted && trusted;
+    for (const std::string& warning : warnings) {
+      const std::string text = prefix + warning;
+      if (std::ranges::count(result.warnings, text) == 0) result.warnings.push_back(text);
+    }
+  }
+
+  void add(const Doubts& other) { other.add_to(*this); }
 };
 
 std::vector<std::string> throttle_names(std::uint64_t reasons);

@@ -10,6 +10,9 @@
 
 namespace tj::meter {
 
+/// Load goes on this long past a window's last tick, which is foreseen only so well.
+inline constexpr double kOverrunSeconds = 0.012;
+
 /// How many calls had finished by when.
 class Progress {
  public:

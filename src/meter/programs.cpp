@@ -25,7 +25,7 @@ class BoardTrials {
 
   void add_trial(std::size_t program, Trial trial, double quiet_from) {
     const auto [quiet, closing] = watch_.step_after(quiet_from);
-    const double watts = (closing.joules - quiet.joules) / (closing.seconds - quiet.seconds);
+    const double watts = watts_between(quiet, closing);
     // What a program leaves running would be billed to the next one. One step may be noise.
     if (is_surely_work(watts, seen_.idle_windows.back().watts) && ++overruns_ == 2) {
       seen_.doubts.distrust(
@@ -115,10 +115,7 @@ std::vector<Measurement> summarise_boards(const std::deque<BoardTrials>& boards,
         if (std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
       }
       totals[i].telemetry.whole_module |= parts[i].telemetry.whole_module;
-      Doubts doubts{totals[i].trusted, totals[i].warnings};
-      doubts.add(doubts_about_group(seen, parts[i]), seen.board.uuid + ": ");
-      totals[i].trusted = doubts.trusted;
-      totals[i].warnings = std::move(doubts.warnings);
+      doubts_about_group(seen, parts[i]).add_to(totals[i], seen.board.uuid + ": ");
       if (!parts[i].trusted) totals[i].readings = std::move(parts[i].readings);
     }
   }
@@ -177,7 +174,7 @@ std::vector<Measurement> measure_programs(std::span<const std::shared_ptr<Sensor
   }
   while (true) {
     const int trials = trials_for_precision(results, protocol, clock.now() - start);
-    if (trials == protocol.trials) return results;
+    if (trials <= protocol.trials) return results;
     results = run_rounds(std::exchange(protocol.trials, trials));
   }
 }

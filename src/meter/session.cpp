@@ -14,8 +14,6 @@
 namespace tj::meter {
 namespace {
 
-// Load goes on this long past a window's last tick, which is foreseen only so well.
-constexpr double kOverrunSeconds = 0.012;
 constexpr double kLookAheadSeconds = 0.05;
 constexpr int kMostRepeats = 4;
 constexpr double kProgressPause = 0.1;
@@ -204,9 +202,9 @@ void Session::run_rounds(int first_round, int end_round) {
     stints_.push_back(std::move(stint));
   }
   if (inner.pauses().empty()) return;
-  doubts_.add({false,
-               {"the work pauses for a region or a measurement of its own, and that time is "
-                "included; take it out of the work"}});
+  doubts_.distrust(
+      "the work pauses for a region or a measurement of its own, and that time is included; take "
+      "it out of the work");
 }
 
 void Session::run_stint(Stint& stint) {

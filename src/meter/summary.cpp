@@ -51,7 +51,7 @@ Measurement summarise_contender(const Observations& seen, std::size_t contender)
   if (!seen.slices.empty()) m.slices = seen.slices[contender];
   // A sum over boards has no log, and each of its boards is judged apart.
   if (!seen.log.readings.empty()) {
-    mark_busy_windows(m.idle_windows, seen.log.whole_module ? Board() : seen.board);
+    mark_busy_windows(m.idle_windows, seen.board, seen.log.whole_module);
   }
   m.seconds = estimate_of(m, &Trial::seconds);
   m.joules = estimate_of(m, &Trial::joules);
@@ -74,8 +74,7 @@ Measurement summarise_contender(const Observations& seen, std::size_t contender)
 
   Doubts doubts = doubts_about_group(seen, m);
   add_doubts_about_trials(doubts, seen.board, m);
-  m.trusted = doubts.trusted;
-  m.warnings = std::move(doubts.warnings);
+  doubts.add_to(m);
   if (!m.trusted) m.readings = seen.log.readings;
 
   for (Trial& trial : m.trials) trial.start_seconds -= seen.start;

@@ -29,8 +29,7 @@ bool is_swinging(const Sampler& sampler, const Board& board, double since) {
   for (const TimedStatus& timed : sampler.statuses_since(ticks[1].seconds)) {
     reasons |= timed.status.throttle_reasons;
   }
-  const double watts =
-      (ticks.back().joules - ticks.front().joules) / (ticks.back().seconds - ticks.front().seconds);
+  const double watts = watts_between(ticks.front(), ticks.back());
   // So short a look may fall before the controller has acted, or in a trough.
   const double limit = board.power_limit_watts.value_or(0);
   return (reasons & throttle::kPowerCap) != 0 ? watts > kTroughOfLimit * limit

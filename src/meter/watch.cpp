@@ -23,7 +23,7 @@ std::vector<Tick> trace_ticks(const Log& log) {
   if (!log.thinned) return fit_ticks(log.readings);
   std::vector<Tick> ticks;
   ticks.reserve(log.readings.size());
-  for (const Reading& reading : log.readings) ticks.push_back({began(reading), reading.joules});
+  for (const Reading& reading : log.readings) ticks.push_back(unfitted_tick(reading));
   return ticks;
 }
 
@@ -70,7 +70,7 @@ std::vector<TracePoint> power_trace(const Log& log, const WorkingTime& working,
   std::vector<TracePoint> trace;
   Tick last{0, energy.counter_at_start};
   const auto add = [&](const Tick& tick) {
-    trace.push_back({tick.seconds, (tick.joules - last.joules) / (tick.seconds - last.seconds)});
+    trace.push_back({tick.seconds, watts_between(last, tick)});
     last = tick;
   };
   for (const Tick& read : trace_ticks(log)) {
@@ -159,7 +159,7 @@ RegionMeasurement Watch::finish(const Rest& before, const Stretch& work,
     const Rest after = rest(work.end + options.cooldown_seconds, options.idle_seconds);
     const Log seen = log();
     std::vector<IdleWindow> windows = {before.window, after.window};
-    mark_busy_windows(windows, seen.whole_module ? Board() : board());
+    mark_busy_windows(windows, board(), seen.whole_module);
     const std::vector<IdleWindow> quiet = quiet_windows(windows);
     const double idle_watts = (quiet.front().watts + quiet.back().watts) / 2;
     const WorkingTime working(work, board(), idle_watts);
@@ -212,8 +212,7 @@ RegionMeasurement Watch::finish(const Rest& before, const Stretch& work,
     doubts.distrust(error.what());
     board_doubts_ = doubts;
   }
-  region.trusted = doubts.trusted;
-  region.warnings = std::move(doubts.warnings);
+  doubts.add_to(region);
   if (!region.trusted) region.readings = sampler_.readings();
   for (Reading& reading : region.readings) reading.seconds -= work.start;
   return region;

@@ -46,9 +46,9 @@ Rest take_first_rest(const Sampler& sampler, double from, double seconds,
 
 bool is_surely_work(double watts, double idle_watts) { return watts > 2 * idle_watts; }
 
-void mark_busy_windows(std::span<IdleWindow> windows, const Board& board) {
+void mark_busy_windows(std::span<IdleWindow> windows, const Board& board, bool whole_module) {
   const double idle = std::ranges::min(windows, {}, &IdleWindow::watts).watts;
-  const double limit = board.power_limit_watts.value_or(0);
+  const double limit = whole_module ? 0 : board.power_limit_watts.value_or(0);
   for (IdleWindow& window : windows) {
     const bool raised =
         window.watts - idle > std::max(kRaisedOverIdle * idle, kRaisedOfLimit * limit);

@@ -26,7 +26,9 @@ Rest take_first_rest(const Sampler& sampler, double from, double seconds,
 /// Whether only work can explain `watts`. Heat and an open context raise idle power by less.
 bool is_surely_work(double watts, double idle_watts);
 
-/// Marks the windows whose power, beside the others' and the board's limit, shows work.
-void mark_busy_windows(std::span<IdleWindow> windows, const Board& board);
+/// Marks the windows whose power, beside the others' and the board's limit, shows work. The limit
+/// does not count where the power is a whole module's.
+void mark_busy_windows(std::span<IdleWindow> windows, const Board& board,
+                       bool whole_module = false);
 
 }  // namespace tj::meter

@@ -42,6 +42,10 @@ std::span<const Reading> recent(std::span<const Reading> readings, std::size_t c
   return readings.last(std::min(count, readings.size()));
 }
 
+double mean_watts(std::span<const Reading> readings) {
+  return watts_between(unfitted_tick(readings.front()), unfitted_tick(readings.back()));
+}
+
 /// A GH200's counter is known to be its module's. On another module, the power tells.
 bool counts_module(const Board& board, const Log& log) {
   if (board.name.find("GH200") != std::string::npos) return true;
@@ -55,9 +59,7 @@ bool counts_module(const Board& board, const Log& log) {
     ++samples;
   }
   if (module <= 1.1 * gpu || log.readings.size() < 2) return false;
-  const double watts = (log.readings.back().joules - log.readings.front().joules) /
-                       (began(log.readings.back()) - began(log.readings.front()));
-  return watts * samples > (gpu + module) / 2;
+  return mean_watts(log.readings) * samples > (gpu + module) / 2;
 }
 
 }  // namespace
@@ -158,10 +160,7 @@ void Sampler::record(const Reading& raw) {
     // What was drawn across a reset is lost; the power before it is the best guess.
     ++log_.resets;
     const auto before = recent(readings, 4);
-    step = before.size() < 2 ? 0
-                             : (before.back().joules - before.front().joules) /
-                                   (began(before.back()) - began(before.front())) *
-                                   (began(raw) - began(before.back()));
+    step = before.size() < 2 ? 0 : mean_watts(before) * (began(raw) - began(before.back()));
   }
   const double total = (readings.empty() ? counter_ : readings.back().joules) + step;
   readings.push_back({raw.seconds, raw.read_seconds, total, raw.gap_seconds});
@@ -267,10 +266,7 @@ std::vector<Tick> Sampler::await_ticks(double from, double seconds, std::size_t 
           ticks.back().seconds - ticks.front().seconds > seconds - period() / 2) {
         return ticks;
       }
-      if (now > from + seconds + 2 * kPatience) {
-        fail(ErrorKind::cannot_measure,
-             "reads of the energy counter keep stalling; stop other programs that poll the GPU");
-      }
+      if (now > from + seconds + 2 * kPatience) fail(ErrorKind::cannot_measure, kReadsStall);
       pause = 0.01;
     }
     if (meanwhile) meanwhile();

@@ -30,6 +30,9 @@ struct Log {
   bool whole_module = false;  ///< the counter includes a CPU, and so do the statuses' watts
 };
 
+inline constexpr const char* kReadsStall =
+    "reads of the energy counter keep stalling; stop other programs that poll the GPU";
+
 /// Reads the counter, and tries again for a second if that fails.
 double read_patiently(Sensor& sensor, Clock& clock);
 

@@ -17,6 +17,11 @@ inline constexpr std::uint64_t kHardwareThermal = 0x40;
 inline constexpr std::uint64_t kPowerBrake = 0x80;
 }  // namespace throttle
 
+/// For a board that does not tell its power limit.
+inline constexpr double kAssumedLimitWatts = 1400;
+/// No board draws more. An H100 drew 1.35 times its limit before it was held back.
+inline constexpr double kPeakOverLimit = 1.5;
+
 struct Status {
   std::optional<double> power_watts;  ///< the instant reading, never a trailing average
   std::optional<double> sm_clock_mhz;

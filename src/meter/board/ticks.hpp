@@ -17,6 +17,16 @@ struct Tick {
 /// The driver samples the counter as a read begins, however long the read then takes.
 inline double began(const Reading& reading) { return reading.seconds - reading.read_seconds; }
 
+/// The reading as it came, not fitted to the beat.
+inline Tick unfitted_tick(const Reading& reading) { return {began(reading), reading.joules}; }
+
+inline double watts_between(const Tick& from, const Tick& to) {
+  return (to.joules - from.joules) / (to.seconds - from.seconds);
+}
+
+/// The power from each tick to the next.
+std::vector<double> watts_of_steps(std::span<const Tick> ticks);
+
 /// The time between the counter's changes. Missed and late readings do not disturb it.
 std::optional<double> tick_period(std::span<const Reading> readings);
 

@@ -22,10 +22,6 @@ constexpr double kMostPicojoules = 1500;
 constexpr double kLeastOfLimit = 0.12;
 constexpr double kMostOfLimit = 1.25;
 
-double watts_between(const Tick& from, const Tick& to) {
-  return (to.joules - from.joules) / (to.seconds - from.seconds);
-}
-
 }  // namespace
 
 Finding polling_finding(Sensor& sensor, Clock& clock) {
@@ -69,9 +65,8 @@ Finding polling_finding(Sensor& sensor, Clock& clock) {
 Finding load_finding(Sensor& sensor, Clock& clock, const KnownLoad& load) {
   Protocol protocol = Protocol::quick();
   protocol.warmup_seconds = 0.5;
-  std::vector<Measurement> results =
-      Session(sensor, clock, {&load.workload, 1}, protocol, {}, kFewestIdleTicks).run();
-  const Measurement& cost = results.front();
+  const Measurement cost =
+      Session(sensor, clock, {&load.workload, 1}, protocol, {}, kFewestIdleTicks).run().front();
   const double watts = cost.telemetry.power_watts;
   const double picojoules = 1e12 * cost.net_joules.value / load.bytes;
   const std::optional<double> sampled = cost.telemetry.sampled_power_watts;

@@ -122,7 +122,7 @@ std::vector<Finding> idle_findings(const Board& board, const Sampler& sampler, d
   const std::vector<Tick> ticks = sampler.await_ticks(from, seconds, 2 * kFewestIdleTicks);
   IdleWindow last = take_first_rest(sampler, from, 0).window;
   const Log log = sampler.log();
-  mark_busy_windows({&last, 1}, log.whole_module ? Board() : board);
+  mark_busy_windows({&last, 1}, board, log.whole_module);
   const double period = sampler.period();
   const Telemetry telemetry = telemetry_of(
       log.statuses, [&](double at) { return at > from; }, kFewestIdleTicks);

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "meter/board/sensor.hpp"
+
 namespace tj::meter {
 namespace {
 
-constexpr double kUnknownLimitWatts = 1400;
-constexpr double kPeakOverLimit = 1.5;  // an H100 drew 1.35 times its limit before it was held back
 constexpr std::size_t kLongestTrace = 1000;
 
 }  // namespace
 
 Books::Books(const Board& board, const TrackOptions& options)
-    : limit_watts_(board.power_limit_watts.value_or(kUnknownLimitWatts)),
+    : limit_watts_(board.power_limit_watts.value_or(kAssumedLimitWatts)),
       idle_(options.idle_watts, limit_watts_) {}
 
 void Books::add(std::vector<Edge> edges) {
@@ -82,8 +82,8 @@ std::vector<TracePoint> Books::trace() const {
   for (std::size_t i = 1; i < trace_.size(); ++i) {
     const Tick& before = trace_[i - 1];
     if (trace_[i].seconds <= start || before.seconds >= finish) continue;
-    points.push_back({std::min(trace_[i].seconds, finish) - start,
-                      (trace_[i].joules - before.joules) / (trace_[i].seconds - before.seconds)});
+    points.push_back(
+        {std::min(trace_[i].seconds, finish) - start, watts_between(before, trace_[i])});
   }
   return points;
 }

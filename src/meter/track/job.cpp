@@ -15,7 +15,6 @@ namespace tj {
 namespace {
 
 constexpr double kWidestSharedBoard = 0.1;  // of the joules, beyond which they are only a model
-constexpr double kAssumedLimitWatts = 1400;
 
 /// One rank's total of one name.
 struct RankTotal {
@@ -27,13 +26,6 @@ struct RankTotal {
 using RanksOfBoard = std::vector<RankTotal>;
 using BoardName = std::pair<std::string, std::string>;  // its host and its UUID
 
-void add_doubts_of(SpanTotal& total, const meter::Doubts& more) {
-  meter::Doubts doubts{total.trusted, std::move(total.warnings)};
-  doubts.add(more);
-  total.trusted = doubts.trusted;
-  total.warnings = std::move(doubts.warnings);
-}
-
 /// All but the energy. Ranks take their steps together, so counts add up and spans do not.
 void join_but_for_energy(SpanTotal& total, const SpanTotal& other) {
   if (total.count == 0) total.unix_seconds = other.unix_seconds;
@@ -44,7 +36,7 @@ void join_but_for_energy(SpanTotal& total, const SpanTotal& other) {
   total.count = std::max(total.count, other.count);
   total.seconds = std::max(total.seconds, other.seconds);
   for (const auto& [unit, count] : other.counts) total.counts[unit] += count;
-  add_doubts_of(total, {other.trusted, other.warnings});
+  meter::Doubts{other.trusted, other.warnings}.add_to(total);
 }
 
 double joules_of(const RankTotal& rank) {
@@ -90,9 +82,9 @@ void allow_for_other_spans(SpanTotal& total, const RanksOfBoard& ranks) {
   raise_by(energy.net_joules_interval, 0, more);
   if (more <= kWidestSharedBoard * energy.joules) return;
   energy.modelled = true;
-  add_doubts_of(total,
-                {.warnings = {"ranks that share a board may not have had these spans open at "
-                              "the same times, so the energy is modelled as if they had"}});
+  total.warnings.emplace_back(
+      "ranks that share a board may not have had these spans open at the same times, so the "
+      "energy is modelled as if they had");
 }
 
 SpanTotal total_of_board(const RanksOfBoard& ranks) {
@@ -154,7 +146,7 @@ Record merge_tracked(std::span<const Record> ranks) {
       if (!by_name.contains(name)) names.push_back(name);
       by_name[name][{text_of(place, key::host), text_of(place, key::gpu_uuid)}].push_back(
           {meter::total_in(row), get(row, key::counter_at_start),
-           get(place, key::power_limit_watts).value_or(kAssumedLimitWatts)});
+           get(place, key::power_limit_watts).value_or(meter::kAssumedLimitWatts)});
     }
   }
 
@@ -168,10 +160,11 @@ Record merge_tracked(std::span<const Record> ranks) {
     for (const auto& [board, its_ranks] : by_name[name])
       add_board(total, total_of_board(its_ranks));
     if (std::ssize(ranks) < expected) {
-      add_doubts_of(total, {false,
-                            {fmt::format("only {} of the job's {} ranks are here, so energy may be "
-                                         "missing; give every rank's record",
-                                         ranks.size(), expected)}});
+      total.trusted = false;
+      total.warnings.push_back(
+          fmt::format("only {} of the job's {} ranks are here, so energy may be missing; give "
+                      "every rank's record",
+                      ranks.size(), expected));
     }
     Json& row = job.rows.emplace_back(meter::row_of(total));
     set(row, {key::boards(by_name[name].size()), key::ranks(expected)});

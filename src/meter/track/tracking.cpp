@@ -196,7 +196,7 @@ void Tracking::keep_books() {
   }
   if (windows.empty()) {
     if (now - last_window_ < (stopped_ ? kLongestLastSilence : kLongestSilence)) return;
-    return give_up(read_error_.empty() ? "reads of the energy counter keep stalling" : read_error_);
+    return give_up(read_error_.empty() ? kReadsStall : read_error_);
   }
   last_window_ = windows.back().end;
   read_error_.clear();
@@ -294,9 +294,7 @@ SpanTotal Tracking::total(std::string_view name, std::optional<double> seconds) 
   if (total.seconds > 0) total.energy = books_.energy_of(own->id, balance.sums);
   total.unix_seconds = {ledger.first_start(own->id) + unix_offset_, balance.seconds + unix_offset_};
   if (total.count == 0) total.unix_seconds = {start_ + unix_offset_, start_ + unix_offset_};
-  Doubts doubts = doubts_about(*own, total, balance.sums);
-  total.trusted = doubts.trusted;
-  total.warnings = std::move(doubts.warnings);
+  doubts_about(*own, total, balance.sums).add_to(total);
   return total;
 }
 
