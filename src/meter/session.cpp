@@ -140,10 +140,14 @@ std::vector<Measurement> Session::results() const {
                     .doubts = doubts_};
   seen.trials.resize(contenders_.size());
   seen.slices.resize(contenders_.size());
+  seen.slow_call_seconds.resize(contenders_.size());
   const std::vector<Tick> ticks = fit_ticks(seen.log.readings);
   for (const Stint& stint : stints_) {
     const std::vector<Trial> trials = trials_of(stint, ticks);
     std::ranges::copy(trials, std::back_inserter(seen.trials[stint.contender]));
+    if (is_slow(stint.contender) && !swings(stint.contender) && !trials.empty()) {
+      seen.slow_call_seconds[stint.contender] += stint.progress.end() - stint.settled;
+    }
     if (stint.whole_swings && trials.size() == 2 && trials_done(stint.contender) == 2) {
       seen.slices[stint.contender] = slices_of(trials, ticks, stint.progress, sampler_.period());
     }

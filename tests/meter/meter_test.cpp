@@ -236,6 +236,34 @@ TEST(Doubts, WorkThatNothingWaitsForIsUntrusted) {
               ElementsAre(HasSubstr("still busy")));
 }
 
+TEST(Doubts, SlowCallsWhoseEndsDifferFromTheRestAreNeverWrongInSilence) {
+  for (const auto& [host, device] : {std::pair(1.0, 0.06), {0.3, 0.03}, {0.06, 1.0}}) {
+    for (unsigned seed = 0; seed < 10; ++seed) {
+      Simulation sim({.idle_drift = 0, .seed = seed});
+      const Workload step{.call = [&, host = host, device = device] {
+        sim.clock.sleep(host);
+        sim.board->launch({device});
+        sim.board->synchronize();
+      }};
+      const Measurement m = sim.meter.measure(std::vector(3, step))[1];
+      const double truth = 125 * (host + device) + 500 * device;
+      if (m.joules.interval.low < truth && truth < m.joules.interval.high) continue;
+      EXPECT_THAT(m.warnings, Contains(HasSubstr("misses their ends"))) << host << " " << seed;
+    }
+  }
+}
+
+TEST(Doubts, SteadySlowCallsRaiseNoneWhateverRunsBesideThem) {
+  for (const BoardModel& model : {BoardModel(), kAtTheCap}) {
+    Simulation sim(model);
+    const std::array group = {sim.board->workload({0.15, 575}), sim.board->workload({0.9, 100}),
+                              sim.board->workload({1.2, 575})};
+    for (const Measurement& m : sim.meter.measure(group, Protocol::report())) {
+      EXPECT_THAT(m.warnings, IsEmpty());
+    }
+  }
+}
+
 TEST(Meter, CarriesOnThroughAnOutageAtAnyMoment) {
   for (int step = 0; step < 25; ++step) {
     const double moment = 0.37 * step;
