@@ -4,13 +4,21 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "meter/board/claim.hpp"
+#include "meter/board/rest.hpp"
 #include "meter/load.hpp"
+#include "meter/pauses.hpp"
 #include "meter/summary.hpp"
 
 namespace tj {
 namespace {
 
 constexpr int kBurstTries = 4;
+
+void validate_burst_times(double before, double seconds) {
+  if (std::isfinite(before + seconds)) return;
+  refuse("a window cannot last {} s after {} s; give finite times", seconds, before);
+}
 
 }  // namespace
 
@@ -31,12 +39,18 @@ Bursts::Bursts(Bursts&&) noexcept = default;
 Bursts::~Bursts() = default;
 
 double Bursts::idle_watts(double cooldown_seconds, double seconds) {
+  validate_burst_times(cooldown_seconds, seconds);
+  meter::Pausing pausing(state_->clock);
   const double from = state_->clock.now() + cooldown_seconds;
-  return meter::idle_window(state_->sampler.await_ticks(from, seconds, meter::kFewestIdleTicks))
-      .watts;
+  const double watts = meter::take_rest(state_->sampler, from, seconds).window.watts;
+  pausing.found_idle(state_->sensor->board().uuid, watts);
+  return watts;
 }
 
 Burst Bursts::measure(const Workload& workload, double lead_seconds, double seconds) {
+  meter::validate(workload);
+  validate_burst_times(lead_seconds, seconds);
+  const meter::Claim claim(state_->sensor->board().uuid);  // for other threads' measurements to see
   meter::Sampler& sampler = state_->sampler;
   const double period = sampler.period();
   double steps = std::max(1.0, std::round(seconds / period));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fail.hpp"
+
 namespace tj::meter {
 namespace {
 
@@ -13,6 +15,18 @@ constexpr std::size_t kBatchesAhead = 3;
 constexpr double kShortestCall = 1e-9;
 
 }  // namespace
+
+void validate(const Workload& workload) {
+  if (!workload.call) refuse("a workload has nothing to call; set its `call`");
+  if (!std::isfinite(workload.expected_seconds)) {
+    refuse("a workload's expected_seconds is not finite; give a time, or 0");
+  }
+  for (const auto& [name, count] : workload.per) {
+    if (!(count > 0 && std::isfinite(count))) {
+      refuse("a call cannot do {} of {:?}; give a count above 0", count, name);
+    }
+  }
+}
 
 void Progress::shift(double seconds) {
   for (Point& point : points_) point.seconds += seconds;

@@ -13,6 +13,8 @@ namespace tj::meter {
 /// Load goes on this long past a window's last tick, which is foreseen only so well.
 inline constexpr double kOverrunSeconds = 0.012;
 
+void validate(const Workload& workload);
+
 /// How many calls had finished by when.
 class Progress {
  public:

@@ -1,7 +1,5 @@
 #include "tensorjoule/meter.hpp"
 
-#include <cmath>
-
 #include "core/fail.hpp"
 #include "meter/board/nvml.hpp"
 #include "meter/session.hpp"
@@ -35,17 +33,7 @@ std::vector<Measurement> Meter::measure(std::span<const Workload> contenders,
                                         const Protocol& protocol) {
   protocol.validate();
   if (contenders.empty()) return {};
-  for (const Workload& workload : contenders) {
-    if (!workload.call) refuse("a workload has nothing to call; set its `call`");
-    if (!std::isfinite(workload.expected_seconds)) {
-      refuse("a workload's expected_seconds is not finite; give a time, or 0");
-    }
-    for (const auto& [name, count] : workload.per) {
-      if (!(count > 0 && std::isfinite(count))) {
-        refuse("a call cannot do {} of {:?}; give a count above 0", count, name);
-      }
-    }
-  }
+  for (const Workload& workload : contenders) meter::validate(workload);
   return meter::Session(*sensor_, *clock_, contenders, protocol, progress_).run();
 }
 

@@ -4,8 +4,10 @@
 
 #include <random>
 
+#include "meter/board/claim.hpp"
 #include "simulation.hpp"
 #include "tensorjoule/core/error.hpp"
+#include "tensorjoule/meter/region.hpp"
 
 namespace tj::meter {
 namespace {
@@ -28,6 +30,27 @@ TEST(Bursts, TellEachWorkloadFromTheOneBeforeInAFewTicks) {
     EXPECT_NEAR(burst.watts / (idle + kernel.net_watts), 1, 0.06);
   }
   EXPECT_LT(sim.clock.now() - start, 0.33 * kWorkloads);
+}
+
+TEST(Bursts, AreSeenByMeasurementsAroundAndBesideThem) {
+  Simulation sim;
+  Bursts bursts(sim.meter);
+  Region around(sim.meter, "around");
+  sim.clock.sleep(1);
+  bursts.idle_watts(0.2, 0.3);
+  EXPECT_NEAR(around.finish().seconds, 1, 1e-6);
+
+  const Claim other_thread(sim.meter.board().uuid);
+  bursts.measure(sim.board->workload({}), 0.03, 0.2);
+  EXPECT_TRUE(other_thread.contested());
+}
+
+TEST(Bursts, RefuseWhatWouldNeverEnd) {
+  Simulation sim;
+  Bursts bursts(sim.meter);
+  EXPECT_THROW(bursts.idle_watts(0, kNever), Error);
+  EXPECT_THROW(bursts.measure(sim.board->workload({}), kNever, 0.2), Error);
+  EXPECT_THROW(bursts.measure({}, 0.03, 0.2), Error);
 }
 
 TEST(Bursts, FailOnACounterThatStandsStill) {
