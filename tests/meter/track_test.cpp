@@ -298,6 +298,9 @@ TEST(Track, LatestHoldsWholeSpansOfTheLastSeconds) {
   for (int step = 0; step < 12; ++step) run.span("step", {.seconds = 0.7, .net_watts = 500});
   const SpanTotal latest = run.tracker.latest("step");
   EXPECT_EQ(latest.count, 8);
+  EXPECT_NEAR(latest.unix_seconds.high - latest.unix_seconds.low, 8 * 0.7, 0.01);
+  const SpanTotal all = run.tracker.total("step");
+  EXPECT_NEAR(all.unix_seconds.high - all.unix_seconds.low, all.seconds, 0.01);
   EXPECT_NEAR(latest.per("samples") * 32 / (0.7 * 626), 1, 0.01);
   EXPECT_EQ(run.tracker.latest("step", 0.1).count, 1);
   EXPECT_NEAR(run.tracker.latest().seconds, 5.3, 0.31);

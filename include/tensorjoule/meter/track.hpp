@@ -49,7 +49,8 @@ struct SpanTotal {
   std::optional<SpanEnergy> energy;  ///< absent until the counter has passed the end of a span
   bool trusted = true;
   std::vector<std::string> warnings;
-  Interval unix_seconds;  ///< from the first span's start to the last one's end
+  /// From the first span's start, or for latest() the end of the one before, to the last one's end.
+  Interval unix_seconds;
 
   /// The joules for each of a count's units. Refuses a count that these spans lack.
   [[nodiscard]] double per(std::string_view unit) const;

@@ -76,8 +76,7 @@ SpanEnergy Books::energy_of(NameId name, const Sums& sums) const {
 }
 
 std::vector<TracePoint> Books::trace() const {
-  const double start = ledger().first_start(kRunName);
-  const double finish = ledger().total(kRunName).seconds;
+  const auto [start, finish] = ledger().total(kRunName).period;
   std::vector<TracePoint> points;
   for (std::size_t i = 1; i < trace_.size(); ++i) {
     const Tick& before = trace_[i - 1];

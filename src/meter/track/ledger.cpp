@@ -35,7 +35,7 @@ void Ledger::apply(const Edge& edge, double seconds, Entry& entry) {
   Account& account = accounts_[edge.name];
   std::map<Lane, int>& lanes = open_[edge.name];
   if (edge.opens) {
-    if (!account.first_start) account.first_start = seconds;
+    if (lanes.empty() && account.running.count == 0) account.running.period.low = seconds;
     if (lanes.empty()) ++entry.stretches;
     ++lanes[edge.lane];
     return;
@@ -51,12 +51,12 @@ void Ledger::apply(const Edge& edge, double seconds, Entry& entry) {
 void Ledger::settle(Account& account, const Entry& entry, const Sums& sums) {
   if (entry.last_end) {
     std::deque<Balance>& ends = account.ends;
-    const bool crowded =
-        ends.size() > 2 && ends.back().seconds < ends[ends.size() - 2].seconds + kEndSpacing;
+    const bool crowded = ends.size() > 2 &&
+                         ends.back().period.high < ends[ends.size() - 2].period.high + kEndSpacing;
     if (crowded) ends.pop_back();
     if (ends.size() == kKeptEnds) ends.pop_front();
     Balance& end = ends.emplace_back(account.running);
-    end.seconds = *entry.last_end;
+    end.period.high = *entry.last_end;
     end.sums.add(sums, entry.covered > 0 ? entry.covered_by_last_end / entry.covered : 0);
   }
   account.running.sums.add(sums);
@@ -104,18 +104,14 @@ Balance Ledger::latest(NameId name, double seconds) const {
   if (found == accounts_.end()) return {};
   const std::deque<Balance>& ends = found->second.ends;
   Balance balance = ends.back();
-  const auto later =
-      std::ranges::upper_bound(ends, balance.seconds - seconds, {}, &Balance::seconds);
+  const auto later = std::ranges::upper_bound(ends, balance.period.high - seconds, {},
+                                              [](const Balance& end) { return end.period.high; });
   const Balance& before = later == ends.begin() ? *later : *std::prev(later);
+  balance.period.low = std::max(balance.period.low, before.period.high);
   balance.count -= before.count;
   for (const auto& [unit, count] : before.counts) balance.counts[unit] -= count;
   balance.sums.add(before.sums, -1);
   return balance;
-}
-
-double Ledger::first_start(NameId name) const {
-  const auto found = accounts_.find(name);
-  return found == accounts_.end() ? 0 : found->second.first_start.value_or(0);
 }
 
 }  // namespace tj::meter

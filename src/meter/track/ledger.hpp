@@ -12,7 +12,7 @@ namespace tj::meter {
 
 /// What one name's spans had come to at the end of one of them, or between two such ends.
 struct Balance {
-  double seconds = 0;  ///< when that was
+  Interval period;  ///< when that began and ended
   std::int64_t count = 0;
   Counts counts;
   Sums sums;
@@ -31,14 +31,10 @@ class Ledger {
   /// Between the latest end and one that is about `seconds` before it, so that no span is cut.
   [[nodiscard]] Balance latest(NameId name, double seconds) const;
 
-  /// When the name's first span began.
-  [[nodiscard]] double first_start(NameId name) const;
-
   [[nodiscard]] const PowerFit& fit() const { return fit_; }
 
  private:
   struct Account {
-    std::optional<double> first_start;
     Balance running;
     std::deque<Balance> ends{1};  // the latest, and others at intervals before it
   };
