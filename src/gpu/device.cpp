@@ -34,10 +34,10 @@ DeviceInfo describe_device(int ordinal) {
           .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem)};
 }
 
-bool device_available() {
+int device_count() {
   int count = 0;
   if (cudaGetDeviceCount(&count) != cudaSuccess) cudaGetLastError();
-  return count > 0;
+  return count;
 }
 
 const DeviceInfo& current_device() {

@@ -16,7 +16,10 @@ struct DeviceInfo {
   std::int64_t memory_bytes = 0;
 };
 
-bool device_available();
+/// 0 also without a driver.
+int device_count();
+
+inline bool device_available() { return device_count() > 0; }
 
 /// Opens no context, and takes milliseconds.
 DeviceInfo describe_device(int ordinal);

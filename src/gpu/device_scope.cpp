@@ -10,10 +10,9 @@ namespace tj {
 bool gpu_available() { return gpu::device_available(); }
 
 int usable_device(std::optional<int> device) {
+  const int count = gpu::device_count();
   // Without any GPU, current_device() is what says why.
-  if (!device || !gpu::device_available()) return gpu::current_device().ordinal;
-  int count = 0;
-  gpu::check(cudaGetDeviceCount(&count), "counting devices");
+  if (!device || count == 0) return gpu::current_device().ordinal;
   if (*device < 0 || *device >= count)
     refuse("there is no GPU {}; use 0 to {}", *device, count - 1);
   return *device;

@@ -5,6 +5,7 @@
 #include "gpu/check.hpp"
 #include "gpu/device.hpp"
 #include "meter/board/visible_boards.hpp"
+#include "tensorjoule/gpu.hpp"
 
 namespace tj {
 namespace {
@@ -58,9 +59,7 @@ Workload device_workload(std::function<void()> call) {
 }
 
 std::vector<std::string> open_cuda_contexts() {
-  int count = 0;
-  if (!gpu::device_available()) return {};
-  gpu::check(cudaGetDeviceCount(&count), "counting the GPUs");
+  const int count = gpu::device_count();
   for (int device = 0; device < count; ++device) {
     int mode = 0;
     gpu::check(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, device),
@@ -68,16 +67,15 @@ std::vector<std::string> open_cuda_contexts() {
     if (mode != cudaComputeModeDefault) return {};
   }
   std::vector<std::string> uuids(static_cast<std::size_t>(count));
-  for (int device = count - 1; device >= 0; --device) {  // ends on the default device
-    gpu::check(cudaSetDevice(device), "opening a GPU");
+  for (int device = 0; device < count; ++device) {
+    const DeviceScope scope(device);
     uuids[static_cast<std::size_t>(device)] = gpu::current_device().uuid;
   }
   return uuids;
 }
 
 std::vector<std::string> cuda_device_uuids() {
-  int count = 0;
-  if (gpu::device_available()) gpu::check(cudaGetDeviceCount(&count), "counting the GPUs");
+  const int count = gpu::device_count();
   std::vector<std::string> uuids;
   uuids.reserve(static_cast<std::size_t>(count));
   for (int device = 0; device < count; ++device) uuids.push_back(gpu::describe_device(device).uuid);
