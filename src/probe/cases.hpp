@@ -17,8 +17,8 @@ enum class Traffic : std::uint8_t { shared_read, l2_read, hbm_read, hbm_write };
 
 /// One thing to measure: a loop of the table with so many warps on each SM, or a stream of bytes.
 struct Case {
-  std::string
-      name;  ///< words between slashes, such as "wgmma/fp16/dense/shared/n256/acc1/w8/random"
+  /// Words between slashes, such as "wgmma/fp16/dense/shared/n256/acc1/w8/random".
+  std::string name;
   std::size_t entry = 0;
   int warps = 0;
   std::optional<Traffic> traffic;
