@@ -76,7 +76,7 @@ SpanEnergy Books::energy_of(NameId name, const Sums& sums) const {
 }
 
 std::vector<TracePoint> Books::trace() const {
-  const auto [start, finish] = ledger().total(kRunName).period;
+  const auto [start, finish] = ledger().total(kRunName).when;
   std::vector<TracePoint> points;
   for (std::size_t i = 1; i < trace_.size(); ++i) {
     const Tick& before = trace_[i - 1];

@@ -35,7 +35,7 @@ void Ledger::apply(const Edge& edge, double seconds, Entry& entry) {
   Account& account = accounts_[edge.name];
   std::map<Lane, int>& lanes = open_[edge.name];
   if (edge.opens) {
-    if (lanes.empty() && account.running.count == 0) account.running.period.low = seconds;
+    if (lanes.empty() && account.running.count == 0) account.running.when.low = seconds;
     if (lanes.empty()) ++entry.stretches;
     ++lanes[edge.lane];
     return;
@@ -51,12 +51,12 @@ void Ledger::apply(const Edge& edge, double seconds, Entry& entry) {
 void Ledger::settle(Account& account, const Entry& entry, const Sums& sums) {
   if (entry.last_end) {
     std::deque<Balance>& ends = account.ends;
-    const bool crowded = ends.size() > 2 &&
-                         ends.back().period.high < ends[ends.size() - 2].period.high + kEndSpacing;
+    const bool crowded =
+        ends.size() > 2 && ends.back().when.high < ends[ends.size() - 2].when.high + kEndSpacing;
     if (crowded) ends.pop_back();
     if (ends.size() == kKeptEnds) ends.pop_front();
     Balance& end = ends.emplace_back(account.running);
-    end.period.high = *entry.last_end;
+    end.when.high = *entry.last_end;
     end.sums.add(sums, entry.covered > 0 ? entry.covered_by_last_end / entry.covered : 0);
   }
   account.running.sums.add(sums);
@@ -104,10 +104,10 @@ Balance Ledger::latest(NameId name, double seconds) const {
   if (found == accounts_.end()) return {};
   const std::deque<Balance>& ends = found->second.ends;
   Balance balance = ends.back();
-  const auto later = std::ranges::upper_bound(ends, balance.period.high - seconds, {},
-                                              [](const Balance& end) { return end.period.high; });
+  const auto later = std::ranges::upper_bound(ends, balance.when.high - seconds, {},
+                                              [](const Balance& end) { return end.when.high; });
   const Balance& before = later == ends.begin() ? *later : *std::prev(later);
-  balance.period.low = std::max(balance.period.low, before.period.high);
+  balance.when.low = std::max(balance.when.low, before.when.high);
   balance.count -= before.count;
   for (const auto& [unit, count] : before.counts) balance.counts[unit] -= count;
   balance.sums.add(before.sums, -1);

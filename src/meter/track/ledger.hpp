@@ -12,7 +12,7 @@ namespace tj::meter {
 
 /// What one name's spans had come to at the end of one of them, or between two such ends.
 struct Balance {
-  Interval period;  ///< when that began and ended
+  Interval when;  ///< from the start of that time to its end
   std::int64_t count = 0;
   Counts counts;
   Sums sums;

@@ -142,7 +142,7 @@ void Tracking::give_up(const std::string& cause) {
   const std::lock_guard lock(books_mutex_);
   if (over_) return;
   failure_.distrust(fmt::format("tracking ended after {:.1f} s, and the rest is missing: {}",
-                                std::max(0.0, books_.ledger().total(kRunName).period.high - start_),
+                                std::max(0.0, books_.ledger().total(kRunName).when.high - start_),
                                 cause));
   ++revision_;
   over_ = true;
@@ -220,7 +220,7 @@ void Tracking::review_board() {
   const std::lock_guard lock(books_mutex_);
   const Balance run = books_.ledger().total(kRunName);
   Telemetry& telemetry = details_.telemetry;
-  telemetry = telemetry_of(log.statuses, [&](double seconds) { return seconds < run.period.high; });
+  telemetry = telemetry_of(log.statuses, [&](double seconds) { return seconds < run.when.high; });
   if (run.sums[Sums::seconds] > 0) {
     telemetry.power_watts = run.sums[Sums::by_time] / run.sums[Sums::seconds];
   }
@@ -292,7 +292,7 @@ SpanTotal Tracking::total(std::string_view name, std::optional<double> seconds) 
   total.count = own->id == kRunName ? static_cast<int>(total.seconds > 0) : balance.count;
   total.counts = balance.counts;
   if (total.seconds > 0) total.energy = books_.energy_of(own->id, balance.sums);
-  total.unix_seconds = {balance.period.low + unix_offset_, balance.period.high + unix_offset_};
+  total.unix_seconds = {balance.when.low + unix_offset_, balance.when.high + unix_offset_};
   if (total.count == 0) total.unix_seconds = {start_ + unix_offset_, start_ + unix_offset_};
   doubts_about(*own, total, balance.sums).add_to(total);
   return total;
