@@ -49,10 +49,10 @@ class RecordedH100 : public testing::Test {
     }
   }
 
-  Measurement measure_from(double seconds, const Protocol& protocol) {
+  Measurement measure_from(double seconds, const Protocol& protocol, double call_seconds = 1e-3) {
     SimulatedClock clock;
     Meter meter(std::make_shared<RecordedBoard>(clock, readings, seconds), clock);
-    return meter.measure({.call = [&] { clock.sleep(1e-3); }}, protocol);
+    return meter.measure({.call = [&] { clock.sleep(call_seconds); }}, protocol);
   }
 
   std::vector<Reading> readings;
@@ -66,9 +66,7 @@ TEST_F(RecordedH100, StalledReadsImplyNoImpossiblePower) {
   const std::vector<Tick> ticks = fit_ticks(readings);
   EXPECT_GT(ticks.size(), readings.size() * 98 / 100);
   for (std::size_t i = 1; i < ticks.size(); ++i) {
-    const double watts =
-        (ticks[i].joules - ticks[i - 1].joules) / (ticks[i].seconds - ticks[i - 1].seconds);
-    EXPECT_LT(watts, 900) << "at " << ticks[i].seconds << " s";
+    EXPECT_LT(watts_between(ticks[i - 1], ticks[i]), 900) << "at " << ticks[i].seconds << " s";
   }
 }
 
@@ -79,6 +77,13 @@ TEST_F(RecordedH100, FindsASteadyLoadBetweenItsIdleWindows) {
   EXPECT_NEAR(m.telemetry.power_watts, 407, 1.5);
   EXPECT_NEAR(m.telemetry.idle_watts, 125, 3);
   EXPECT_LT(m.joules.sd / m.joules.value, 0.005);
+  EXPECT_THAT(m.warnings, testing::IsEmpty());
+}
+
+TEST_F(RecordedH100, SlowCallsOfASteadyLoadDoNotPassForUneven) {
+  const Measurement m =
+      measure_from(58.8, {.trials = 4, .trial_seconds = 0.5, .warmup_seconds = 0.7}, 0.12);
+  EXPECT_NEAR(m.telemetry.power_watts, 407, 1.5);
   EXPECT_THAT(m.warnings, testing::IsEmpty());
 }
 
