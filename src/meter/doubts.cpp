@@ -185,8 +185,7 @@ void add_doubts_about_call_ends(Doubts& doubts, const Board& board, const Measur
   if (most < kUnevenFactor * least || error < allowed) return;
   doubts.warn(
       fmt::format("the calls draw from {:.0f} to {:.0f} W and the counter misses their ends, so "
-                  "each may be off "
-                  "by {:.3g} J; use longer trials, or a region around some calls",
+                  "each may be off by {:.3g} J; use longer trials, or a region around some calls",
                   least, most, error));
 }
 
