@@ -4,14 +4,21 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "meter/board/claim.hpp"
+#include "meter/board/rest.hpp"
 #include "meter/load.hpp"
+#include "meter/pauses.hpp"
 #include "meter/summary.hpp"
 
 namespace tj {
 namespace {
 
-constexpr double kBurstOverrun = 0.012;  // past the last tick, which is foreseen only so well
 constexpr int kBurstTries = 4;
+
+void validate_burst_times(double before, double seconds) {
+  if (std::isfinite(before + seconds)) return;
+  refuse("a window cannot last {} s after {} s; give finite times", seconds, before);
+}
 
 }  // namespace
 
@@ -32,12 +39,18 @@ Bursts::Bursts(Bursts&&) noexcept = default;
 Bursts::~Bursts() = default;
 
 double Bursts::idle_watts(double cooldown_seconds, double seconds) {
+  validate_burst_times(cooldown_seconds, seconds);
+  meter::Pausing pausing(state_->clock);
   const double from = state_->clock.now() + cooldown_seconds;
-  return meter::idle_window(state_->sampler.await_ticks(from, seconds, meter::kFewestIdleTicks))
-      .watts;
+  const double watts = meter::take_rest(state_->sampler, from, seconds).window.watts;
+  pausing.found_idle(state_->sensor->board().uuid, watts);
+  return watts;
 }
 
 Burst Bursts::measure(const Workload& workload, double lead_seconds, double seconds) {
+  meter::validate(workload);
+  validate_burst_times(lead_seconds, seconds);
+  const meter::Claim claim(state_->sensor->board().uuid);  // for other threads' measurements to see
   meter::Sampler& sampler = state_->sampler;
   const double period = sampler.period();
   double steps = std::max(1.0, std::round(seconds / period));
@@ -47,7 +60,7 @@ Burst Bursts::measure(const Workload& workload, double lead_seconds, double seco
     meter::Load load(workload, state_->clock, workload.expected_seconds);
     const double start = state_->clock.now();
     const double opening = sampler.next_tick(start + lead_seconds);
-    while (load.feed_until(opening + steps * period + kBurstOverrun)) {
+    while (load.feed_until(opening + steps * period + meter::kOverrunSeconds)) {
     }
     const meter::Progress progress = load.finish();
 
@@ -59,11 +72,10 @@ Burst Bursts::measure(const Workload& workload, double lead_seconds, double seco
     const double to = inside.back().seconds;
     const auto within = [&](double moment) { return moment > from && moment < progress.end(); };
     return {.seconds = (to - from) / (progress.calls_at(to) - progress.calls_at(from)),
-            .watts = (inside.back().joules - inside.front().joules) / (to - from),
+            .watts = meter::watts_between(inside.front(), inside.back()),
             .sm_clock_mhz = meter::telemetry_of(sampler.statuses_since(from), within).sm_clock_mhz};
   }
-  fail(ErrorKind::cannot_measure,
-       "reads of the energy counter keep stalling; stop other programs that poll the GPU");
+  fail(ErrorKind::cannot_measure, meter::kReadsStall);
 }
 
 }  // namespace tj

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -27,8 +28,17 @@ struct Doubts {
     warn(std::move(warning));
   }
 
-  /// Takes on those of `other` that are new, each after `prefix`.
-  void add(const Doubts& other, const std::string& prefix = "");
+  /// Passes on those that are new to `result`, each after `prefix`.
+  template <class Result>
+  void add_to(Result& result, const std::string& prefix = "") const {
+    result.trusted = result.trusted && trusted;
+    for (const std::string& warning : warnings) {
+      const std::string text = prefix + warning;
+      if (std::ranges::count(result.warnings, text) == 0) result.warnings.push_back(text);
+    }
+  }
+
+  void add(const Doubts& other) { other.add_to(*this); }
 };
 
 std::vector<std::string> throttle_names(std::uint64_t reasons);
@@ -42,6 +52,12 @@ void add_doubts_about_rests(Doubts& doubts, std::span<const IdleWindow> rests);
 
 void add_doubts_about_baseline(Doubts& doubts, double net_joules, const Interval& range);
 void add_doubts_about_trials(Doubts& doubts, const Board& board, const Measurement& measurement);
+
+/// Trials run from tick to tick, so they miss the ends of the `call_seconds` of slow calls that
+/// they stand for, and take those to draw the mean. Every trial misses the same part, so no
+/// interval shows how wrong that is.
+void add_doubts_about_call_ends(Doubts& doubts, const Board& board, const Measurement& measurement,
+                                std::span<const Tick> ticks, double call_seconds);
 
 /// Whether the power controller holds such a load back.
 bool is_at_the_cap(const Board& board, const Telemetry& telemetry);

@@ -14,8 +14,6 @@
 namespace tj::meter {
 namespace {
 
-// Load goes on this long past a window's last tick, which is foreseen only so well.
-constexpr double kOverrunSeconds = 0.012;
 constexpr double kLookAheadSeconds = 0.05;
 constexpr int kMostRepeats = 4;
 constexpr double kProgressPause = 0.1;
@@ -142,10 +140,14 @@ std::vector<Measurement> Session::results() const {
                     .doubts = doubts_};
   seen.trials.resize(contenders_.size());
   seen.slices.resize(contenders_.size());
+  seen.slow_call_seconds.resize(contenders_.size());
   const std::vector<Tick> ticks = fit_ticks(seen.log.readings);
   for (const Stint& stint : stints_) {
     const std::vector<Trial> trials = trials_of(stint, ticks);
     std::ranges::copy(trials, std::back_inserter(seen.trials[stint.contender]));
+    if (is_slow(stint.contender) && !swings(stint.contender) && !trials.empty()) {
+      seen.slow_call_seconds[stint.contender] += stint.progress.end() - stint.settled;
+    }
     if (stint.whole_swings && trials.size() == 2 && trials_done(stint.contender) == 2) {
       seen.slices[stint.contender] = slices_of(trials, ticks, stint.progress, sampler_.period());
     }
@@ -204,9 +206,9 @@ void Session::run_rounds(int first_round, int end_round) {
     stints_.push_back(std::move(stint));
   }
   if (inner.pauses().empty()) return;
-  doubts_.add({false,
-               {"the work pauses for a region or a measurement of its own, and that time is "
-                "included; take it out of the work"}});
+  doubts_.distrust(
+      "the work pauses for a region or a measurement of its own, and that time is included; take "
+      "it out of the work");
 }
 
 void Session::run_stint(Stint& stint) {
