@@ -17,8 +17,6 @@ constexpr double kWideInterval = 0.1;   // half its width, over the value
 constexpr double kLooseBaseline = 0.2;  // its range, over the net energy
 constexpr double kNearTheCap = 0.88;
 constexpr double kNotableOutage = 0.1;  // seconds
-constexpr double kUnevenFactor = 1.5;   // between two steps of the counter; steady work has less
-constexpr double kNotableEnds = 0.02;   // of the energy
 
 double factor_between(double a, double b) { return std::max(a / b, b / a); }
 
@@ -162,31 +160,6 @@ void add_doubts_about_trials(Doubts& doubts, const Board& board, const Measureme
   }
   if (std::ranges::any_of(m.idle_windows, &IdleWindow::busy)) return;
   add_doubts_about_baseline(doubts, m.net_joules.value, m.net_joules_baseline_range);
-}
-
-void add_doubts_about_call_ends(Doubts& doubts, const Board& board, const Measurement& m,
-                                std::span<const Tick> ticks, double call_seconds) {
-  if (is_at_the_cap(board, m.telemetry)) return;  // where steady work is uneven too
-  const double watts = m.telemetry.power_watts;
-  double least = watts;
-  double most = watts;
-  double missed = 1;  // of the time
-  for (const Trial& trial : m.trials) {
-    missed -= trial.window_seconds / call_seconds;
-    const double end = trial.start_seconds + trial.window_seconds + 1e-6;
-    for (const double step : watts_of_steps(ticks_between(ticks, trial.start_seconds, end))) {
-      least = std::min(least, step);
-      most = std::max(most, step);
-    }
-  }
-  const double error = missed * m.seconds.value * std::max(most - watts, watts - least);
-  const double allowed =
-      std::max(kNotableEnds * m.joules.value, m.joules.interval.high - m.joules.value);
-  if (most < kUnevenFactor * least || error < allowed) return;
-  doubts.warn(
-      fmt::format("the calls draw from {:.0f} to {:.0f} W and the counter misses their ends, so "
-                  "each may be off by {:.3g} J; use longer trials, or a region around some calls",
-                  least, most, error));
 }
 
 }  // namespace tj::meter

@@ -53,12 +53,6 @@ void add_doubts_about_rests(Doubts& doubts, std::span<const IdleWindow> rests);
 void add_doubts_about_baseline(Doubts& doubts, double net_joules, const Interval& range);
 void add_doubts_about_trials(Doubts& doubts, const Board& board, const Measurement& measurement);
 
-/// Trials run from tick to tick, so they miss the ends of the `call_seconds` of slow calls that
-/// they stand for, and take those to draw the mean. Every trial misses the same part, so no
-/// interval shows how wrong that is.
-void add_doubts_about_call_ends(Doubts& doubts, const Board& board, const Measurement& measurement,
-                                std::span<const Tick> ticks, double call_seconds);
-
 /// Whether the power controller holds such a load back.
 bool is_at_the_cap(const Board& board, const Telemetry& telemetry);
 

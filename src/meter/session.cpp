@@ -10,6 +10,7 @@
 #include "meter/protocol.hpp"
 #include "meter/summary.hpp"
 #include "meter/swings.hpp"
+#include "meter/uneven_calls.hpp"
 
 namespace tj::meter {
 namespace {
@@ -17,7 +18,8 @@ namespace {
 constexpr double kLookAheadSeconds = 0.05;
 constexpr int kMostRepeats = 4;
 constexpr double kProgressPause = 0.1;
-constexpr double kFewestSteps = 2;  // of the counter, in a trial
+constexpr double kFewestSteps = 2;       // of the counter, in a trial
+constexpr double kCounterTrails = 0.06;  // the work, by no more than this
 
 }  // namespace
 
@@ -32,19 +34,25 @@ Session::Session(Sensor& sensor, Clock& clock, std::span<const Workload> contend
       fewest_power_samples_(fewest_power_samples),
       start_(clock.now()),
       claim_(sensor.board().uuid),
-      sampler_(sensor, clock) {}
+      sampler_(sensor, clock),
+      uneven_(contenders.size()) {}
 
 std::vector<Measurement> Session::run() {
   calibrate();
   rest();
-  run_blocks(0);
+  // The first blocks that hold two rounds show whether all must begin again.
+  const int first_look = std::max(rounds_in_block(), 2);
+  run_blocks(0, first_look);
+  const bool again = finds_uneven_calls();
+  if (again) stints_.clear();  // the others' too, so that all still take turns
+  run_blocks(again ? 0 : first_look, protocol_.trials);
   for (int i = 0; i < kMostDoublings && is_undecided(); ++i) {
     protocol_.trials *= 2;
-    run_blocks(next_round());
+    run_blocks(next_round(), protocol_.trials);
   }
   for (int trials = trials_wanted(); trials > protocol_.trials; trials = trials_wanted()) {
     protocol_.trials = trials;
-    run_blocks(next_round());
+    run_blocks(next_round(), protocol_.trials);
   }
   rest();
   repeat_lost_stints();
@@ -81,6 +89,40 @@ void Session::repeat_lost_stints() {
     rest();
   }
   protocol_.whole_swings = may_swing;
+}
+
+/// Marks the contenders whose trials have to be framed by idle ticks.
+bool Session::finds_uneven_calls() {
+  const auto by_calls = [&](const Stint& stint) {
+    return is_slow(stint.contender) && !stint.whole_swings;
+  };
+  if (std::ranges::none_of(stints_, by_calls)) return false;
+  repeat_lost_stints();
+  quiet_tick();  // the last call's end shows only then
+  const std::vector<Measurement> measured = results();
+  const std::vector<Tick> ticks = fit_ticks(sampler_.log().readings);
+  double highest_watts = 0;
+  for (const Measurement& m : measured) {
+    highest_watts = std::max(highest_watts, m.telemetry.power_watts);
+  }
+  for (std::size_t i = 0; i < measured.size(); ++i) {
+    std::vector<Interval> turns;
+    for (const Stint& stint : stints_) {
+      if (stint.contender == i && by_calls(stint)) {
+        turns.push_back({stint.settled, stint.progress.end()});
+      }
+    }
+    // At the cap steady work is uneven too, and a pause would upset the controller.
+    uneven_[i] = !turns.empty() && !is_at_the_cap(sensor_.board(), measured[i].telemetry) &&
+                 hides_uneven_ends(measured[i], turns, ticks, highest_watts);
+  }
+  return std::ranges::count(uneven_, true) > 0;
+}
+
+/// Waits for a tick that has counted all the work so far.
+Tick Session::quiet_tick() {
+  paused_ = true;
+  return sampler_.await_ticks(clock_.now() + kCounterTrails, 0, 1).back();
 }
 
 /// Looks before resting, since more trials would need another warm-up after an idle window.
@@ -120,13 +162,15 @@ bool Session::swings(std::size_t contender) const {
   });
 }
 
-void Session::run_blocks(int first_round) {
-  const int block = protocol_.rounds_per_idle > 0
-                        ? std::min(protocol_.rounds_per_idle, protocol_.trials)
-                        : protocol_.trials;
-  for (int round = first_round; round < protocol_.trials; round += block) {
+int Session::rounds_in_block() const {
+  return protocol_.rounds_per_idle > 0 ? std::min(protocol_.rounds_per_idle, protocol_.trials)
+                                       : protocol_.trials;
+}
+
+void Session::run_blocks(int first_round, int end_round) {
+  for (int round = first_round; round < end_round; round += rounds_in_block()) {
     if (protocol_.rounds_per_idle > 0) rest();
-    run_rounds(round, std::min(round + block, protocol_.trials));
+    run_rounds(round, std::min(round + rounds_in_block(), end_round));
   }
 }
 
@@ -140,14 +184,10 @@ std::vector<Measurement> Session::results() const {
                     .doubts = doubts_};
   seen.trials.resize(contenders_.size());
   seen.slices.resize(contenders_.size());
-  seen.slow_call_seconds.resize(contenders_.size());
   const std::vector<Tick> ticks = fit_ticks(seen.log.readings);
   for (const Stint& stint : stints_) {
     const std::vector<Trial> trials = trials_of(stint, ticks);
     std::ranges::copy(trials, std::back_inserter(seen.trials[stint.contender]));
-    if (is_slow(stint.contender) && !swings(stint.contender) && !trials.empty()) {
-      seen.slow_call_seconds[stint.contender] += stint.progress.end() - stint.settled;
-    }
     if (stint.whole_swings && trials.size() == 2 && trials_done(stint.contender) == 2) {
       seen.slices[stint.contender] = slices_of(trials, ticks, stint.progress, sampler_.period());
     }
@@ -198,7 +238,9 @@ void Session::run_rounds(int first_round, int end_round) {
     if (!belongs_to(slot, contender, 0)) continue;
     Stint stint{
         .contender = contender, .first_round = slot / size, .whole_swings = swings(contender)};
-    for (; belongs_to(slot + 1, contender, stint.trials); ++slot) ++stint.trials;
+    for (; !uneven_[contender] && belongs_to(slot + 1, contender, stint.trials); ++slot) {
+      ++stint.trials;
+    }
     if (stint.whole_swings) stint.trials = end_round - stint.first_round;
 
     run_stint(stint);
@@ -214,8 +256,11 @@ void Session::run_rounds(int first_round, int end_round) {
 void Session::run_stint(Stint& stint) {
   stint.idle_before = idle_windows_.size() - 1;
   const double lead_seconds =
-      std::exchange(rested_, false) ? protocol_.warmup_seconds : protocol_.settle_seconds;
-  if (stint.whole_swings || !is_slow(stint.contender)) {
+      rested_ || paused_ ? protocol_.warmup_seconds : protocol_.settle_seconds;
+  rested_ = paused_ = false;
+  if (uneven_[stint.contender]) {
+    run_framed(stint);
+  } else if (stint.whole_swings || !is_slow(stint.contender)) {
     run_by_ticks(stint, lead_seconds);
   } else {
     run_by_calls(stint, lead_seconds);
@@ -309,6 +354,15 @@ void Session::run_by_calls(Stint& stint, double lead_seconds) {
   }
 }
 
+void Session::run_framed(Stint& stint) {
+  const Tick opening = quiet_tick();
+  Load load(contenders_[stint.contender], clock_, seconds_per_call_[stint.contender]);
+  load.enqueue(slow_calls_per_trial(stint.contender));
+  stint.progress = load.finish();
+  stint.frame = {opening, quiet_tick()};
+  report_progress();
+}
+
 void Session::report_progress() {
   const double now = clock_.now();
   if (!on_progress_ || now < reported_at_ + kProgressPause) return;
@@ -321,13 +375,30 @@ void Session::report_progress() {
   on_progress_(std::min((now - start_) / planned, 1.0));
 }
 
+/// With its calls and idle power, but not yet its energy.
+Trial Session::trial_between(const Stint& stint, double start, double end) const {
+  const std::size_t idle_after = std::min(stint.idle_before + 1, idle_windows_.size() - 1);
+  return {.round = stint.first_round,
+          .start_seconds = start,
+          .window_seconds = end - start,
+          .calls = stint.progress.calls_at(end) - stint.progress.calls_at(start),
+          .idle_before_watts = idle_windows_[stint.idle_before].watts,
+          .idle_after_watts = idle_windows_[idle_after].watts};
+}
+
 /// Cuts the stint's settled part into equal windows, each from a tick to a tick. Energy and calls
 /// are counted over the very same window, so a swing of the clock moves both.
 std::vector<Trial> Session::trials_of(const Stint& stint, std::span<const Tick> ticks) const {
+  if (stint.frame) {
+    const auto& [opening, closing] = *stint.frame;
+    Trial whole = trial_between(stint, stint.progress.start(), stint.progress.end());
+    const double idle_seconds = closing.seconds - opening.seconds - whole.window_seconds;
+    whole.window_joules = closing.joules - opening.joules - whole.idle_watts() * idle_seconds;
+    return {whole};
+  }
   const auto inside =
       ticks_between(ticks, stint.settled, std::min(stint.closed, stint.progress.end()));
   if (inside.empty()) return {};
-  const std::size_t idle_after = std::min(stint.idle_before + 1, idle_windows_.size() - 1);
   std::vector<Trial> trials;
   Tick opening = inside.front();
   for (int i = 0; i < stint.trials; ++i) {
@@ -336,14 +407,9 @@ std::vector<Trial> Session::trials_of(const Stint& stint, std::span<const Tick> 
     const Tick closing = std::ranges::min(
         inside, {}, [&](const Tick& tick) { return std::abs(tick.seconds - ideal); });
     if (closing.seconds <= opening.seconds) continue;
-    trials.push_back({.round = stint.first_round + i,
-                      .start_seconds = opening.seconds,
-                      .window_seconds = closing.seconds - opening.seconds,
-                      .window_joules = closing.joules - opening.joules,
-                      .calls = stint.progress.calls_at(closing.seconds) -
-                               stint.progress.calls_at(opening.seconds),
-                      .idle_before_watts = idle_windows_[stint.idle_before].watts,
-                      .idle_after_watts = idle_windows_[idle_after].watts});
+    Trial& trial = trials.emplace_back(trial_between(stint, opening.seconds, closing.seconds));
+    trial.round += i;
+    trial.window_joules = closing.joules - opening.joules;
     opening = closing;
   }
   return trials;

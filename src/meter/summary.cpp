@@ -74,10 +74,6 @@ Measurement summarise_contender(const Observations& seen, std::size_t contender)
 
   Doubts doubts = doubts_about_group(seen, m);
   add_doubts_about_trials(doubts, seen.board, m);
-  if (!seen.slow_call_seconds.empty() && seen.slow_call_seconds[contender] > 0) {
-    add_doubts_about_call_ends(doubts, seen.board, m, fit_ticks(seen.log.readings),
-                               seen.slow_call_seconds[contender]);
-  }
   doubts.add_to(m);
   if (!m.trusted) m.readings = seen.log.readings;
 

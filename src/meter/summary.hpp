@@ -23,8 +23,6 @@ struct Observations {
   std::vector<std::vector<Trial>> trials;  ///< by contender
   int own_processes = 1;                   ///< how many may hold a context without being strangers
   std::vector<std::vector<Trial>> slices;  ///< by contender, or none; see Measurement
-  /// By contender, or none: the time of the whole slow calls inside which its trials lie, or 0.
-  std::vector<double> slow_call_seconds;
   std::size_t fewest_power_samples = kFewestPowerSamples;
   Doubts doubts;  ///< about every contender
 };

@@ -236,30 +236,36 @@ TEST(Doubts, WorkThatNothingWaitsForIsUntrusted) {
               ElementsAre(HasSubstr("still busy")));
 }
 
-TEST(Doubts, SlowCallsWhoseEndsDifferFromTheRestAreNeverWrongInSilence) {
-  for (const auto& [host, device] : {std::pair(1.0, 0.06), {0.3, 0.03}, {0.06, 1.0}}) {
-    for (unsigned seed = 0; seed < 10; ++seed) {
+TEST(Meter, CountsTheEndsOfUnevenSlowCalls) {
+  for (const auto& [host, device] : {std::pair(1.0, 0.06), {2.5, 0.08}, {0.3, 0.03}, {0.06, 1.0}}) {
+    for (unsigned seed = 0; seed < 12; ++seed) {
       Simulation sim({.idle_drift = 0, .seed = seed});
       const Workload step{.call = [&, host = host, device = device] {
         sim.clock.sleep(host);
         sim.board->launch({device});
         sim.board->synchronize();
       }};
-      const Measurement m = sim.meter.measure(std::vector(3, step))[1];
       const double truth = 125 * (host + device) + 500 * device;
-      if (m.joules.interval.low < truth && truth < m.joules.interval.high) continue;
-      EXPECT_THAT(m.warnings, Contains(HasSubstr("misses their ends"))) << host << " " << seed;
+      // An opening pause shows only between two calls, which a turn of one round lacks.
+      const Protocol protocol{.rounds_per_idle = host > device && seed % 2 == 1 ? 1 : 0};
+      for (const Measurement& m : sim.meter.measure(std::vector(1 + seed % 3, step), protocol)) {
+        EXPECT_NEAR(m.joules.value / truth, 1, 0.02) << host << " " << seed;
+        // Over a long call, a watt of doubt about idle power is much of the net energy.
+        EXPECT_NEAR(m.net_joules.value, 500 * device, 1.5 * m.seconds.value + 5 * device)
+            << host << " " << seed;
+      }
     }
   }
 }
 
-TEST(Doubts, SteadySlowCallsRaiseNoneWhateverRunsBesideThem) {
+TEST(Meter, MeasuresSteadySlowCallsOnceWhateverRunsBesideThem) {
   for (const BoardModel& model : {BoardModel(), kAtTheCap}) {
     Simulation sim(model);
     const std::array group = {sim.board->workload({0.15, 575}), sim.board->workload({0.9, 100}),
                               sim.board->workload({1.2, 575})};
     for (const Measurement& m : sim.meter.measure(group, Protocol::report())) {
       EXPECT_THAT(m.warnings, IsEmpty());
+      EXPECT_LT(m.trials.front().start_seconds, 8);
     }
   }
 }

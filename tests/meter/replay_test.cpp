@@ -84,6 +84,7 @@ TEST_F(RecordedH100, SlowCallsOfASteadyLoadDoNotPassForUneven) {
   const Measurement m =
       measure_from(58.8, {.trials = 4, .trial_seconds = 0.5, .warmup_seconds = 0.7}, 0.12);
   EXPECT_NEAR(m.telemetry.power_watts, 407, 1.5);
+  EXPECT_LT(m.trials.front().start_seconds, 3);
   EXPECT_THAT(m.warnings, testing::IsEmpty());
 }
 

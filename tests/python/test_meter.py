@@ -262,6 +262,21 @@ def test_twice_the_work_costs_twice_as_much_on_a_gpu(torch, whole_gpu):
     assert contest[1].ratio("joules").value == pytest.approx(2, rel=0.3)
 
 
+def test_a_burst_that_ends_a_slow_call_is_counted(torch, whole_gpu):
+    source, target = torch.randn(2, 2**28, device="cuda")
+
+    def burst():
+        for _ in range(80):
+            target.copy_(source)
+
+    def step():
+        time.sleep(0.6)
+        burst()
+
+    alone, late = tj.compare([burst, step], protocol="quick")
+    assert late.net_joules == pytest.approx(alone.net_joules, rel=0.2)
+
+
 def test_a_region_waits_for_the_gpu(torch, whole_gpu):
     with tj.region() as spin:
         torch.cuda._sleep(1_000_000_000)  # cycles

@@ -23,14 +23,6 @@ double lateness(std::span<const Reading> readings, std::size_t index, double per
 
 }  // namespace
 
-std::vector<double> watts_of_steps(std::span<const Tick> ticks) {
-  std::vector<double> watts;
-  for (std::size_t i = 1; i < ticks.size(); ++i) {
-    watts.push_back(watts_between(ticks[i - 1], ticks[i]));
-  }
-  return watts;
-}
-
 std::optional<double> tick_period(std::span<const Reading> readings) {
   if (readings.size() < 4) return std::nullopt;
   std::vector<double> gaps;
@@ -93,7 +85,10 @@ std::span<const Tick> ticks_between(std::span<const Tick> ticks, double from, do
 }
 
 IdleWindow idle_window(std::span<const Tick> ticks) {
-  const std::vector<double> watts = watts_of_steps(ticks);
+  std::vector<double> watts;
+  for (std::size_t i = 1; i < ticks.size(); ++i) {
+    watts.push_back(watts_between(ticks[i - 1], ticks[i]));
+  }
   return {.start_seconds = ticks.front().seconds,
           .window_seconds = ticks.back().seconds - ticks.front().seconds,
           .watts = watts_between(ticks.front(), ticks.back()),

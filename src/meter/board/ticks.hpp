@@ -24,9 +24,6 @@ inline double watts_between(const Tick& from, const Tick& to) {
   return (to.joules - from.joules) / (to.seconds - from.seconds);
 }
 
-/// The power from each tick to the next.
-std::vector<double> watts_of_steps(std::span<const Tick> ticks);
-
 /// The time between the counter's changes. Missed and late readings do not disturb it.
 std::optional<double> tick_period(std::span<const Reading> readings);
 
