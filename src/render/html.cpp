@@ -115,26 +115,36 @@ std::string html_findings(const Section& section) {
   return fmt::format(R"(<ul class="{}">{}</ul>)", section.opens ? "findings" : "remarks", items);
 }
 
-std::string html_section(const Section& section) {
-  std::string html = fmt::format(R"(<section id="{}">)", section.id) +
-                     element("h2", section.title) + element("p", section.introduction) +
-                     html_findings(section);
+/// A section's words and drawings. A lone figure would leave half of a row empty, so it stands
+/// beside the words.
+std::string html_words_and_figures(const Section& section) {
+  std::string words = element("p", section.introduction) + html_findings(section);
   for (const Flame& flame : section.flames) {
-    html += R"(<figure class="flame"><div tabindex="0">)" + svg_element(flame) + "</div>" +
-            element("figcaption", flame.caption) + "</figure>\n";
+    words += R"(<figure class="flame"><div tabindex="0">)" + svg_element(flame) + "</div>" +
+             element("figcaption", flame.caption) + "</figure>\n";
   }
   std::string figures;
+  std::size_t count = 0;
   const auto add_figures = [&](const auto& drawings) {
     for (const auto& drawing : drawings) {
       figures +=
           "<figure>" + svg_element(drawing) + element("figcaption", drawing.caption) + "</figure>";
     }
+    count += drawings.size();
   };
   add_figures(section.amounts);
   add_figures(section.charts);
   add_figures(section.bars);
   add_figures(section.planes);
-  if (!figures.empty()) html += R"(<div class="pair">)" + figures + "</div>\n";
+  if (count == 0) return words;
+  figures = R"(<div class="pair">)" + figures + "</div>\n";
+  if (count > 1 || section.opens || !section.flames.empty()) return words + figures;
+  return R"(<div class="beside"><div>)" + words + "</div>" + figures + "</div>\n";
+}
+
+std::string html_section(const Section& section) {
+  std::string html = fmt::format(R"(<section id="{}">)", section.id) +
+                     element("h2", section.title) + html_words_and_figures(section);
   for (const Table& table : section.tables) html += html_table(table);
   std::string lists;
   for (const List& list : section.lists) {

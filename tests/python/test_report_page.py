@@ -132,6 +132,27 @@ def test_the_page_opens_with_a_few_findings_beside_a_chart(browser, reports):
         assert page.locator(link.get_attribute("href")).count() == 1
 
 
+def test_a_lone_chart_stands_beside_its_sections_words(browser, reports):
+    page = browser.new_page(viewport={"width": WIDTHS["desktop"], "height": 900}, offline=True)
+    page.goto((reports["one-card"] / "report.html").as_uri())
+    whole, remarks, chart = (
+        page.locator(f"#precision {part}").bounding_box() for part in ("", ".remarks", "figure")
+    )
+    assert remarks["x"] + remarks["width"] < chart["x"]
+    assert chart["y"] < remarks["y"]
+    assert chart["x"] + chart["width"] == pytest.approx(whole["x"] + whole["width"], abs=1)
+
+
+def test_the_grids_words_give_each_figure_once(browser, reports):
+    page = browser.new_page(offline=True)
+    page.goto((reports["one-card"] / "report.html").as_uri())
+    words = " ".join(page.locator("#grid > :is(p, .remarks)").all_inner_texts()).replace(
+        "\xa0", " "
+    )
+    assert [words.count(digits) for digits in ("119 mJ", "20.4 mJ", "12.4 mJ")] == [1, 1, 1]
+    assert not any(digits in words for digits in ("0.119", "0.0204", "0.0124"))
+
+
 def test_users_text_is_shown_as_typed(browser, reports):
     page = browser.new_page(offline=True)
     page.goto((reports["awkward-text"] / "report.html").as_uri())

@@ -44,24 +44,6 @@ void add_movement_table(Section& section, std::string title, Column identity, co
              {"What if", Evidence::modelled, {model_joules("Small RAM", key::small_ram_joules)}}});
 }
 
-/// Empty unless the product has both schedules and the bound.
-std::string not_a_floor(const Subject& product) {
-  const Json& nested_row = row_with(product.modelled, key::schedule, "nested");
-  const double study =
-      number_of(row_with(product.modelled, key::schedule, "sa-cache"), key::joules).value_or(0);
-  const double nested = number_of(nested_row, key::joules).value_or(0);
-  const double bound = number_of(nested_row, key::lower_bound_joules).value_or(0);
-  if (study <= 0 || nested <= 0 || bound <= 0) return "";
-  return fmt::format(
-      " The {} J that the A100 study's sa-cache schedule gives for the {} product is the cost of "
-      "one "
-      "schedule, and not a floor: a nested schedule is {} cheaper, at {} J, and the proven floor "
-      "for "
-      "classical products is {} J.",
-      significant(study), product.title, times(study / nested), significant(nested),
-      significant(bound));
-}
-
 /// One for each schedule.
 std::vector<Plane> planes_of(const Subject& product) {
   std::vector<Plane> planes;
@@ -80,8 +62,7 @@ std::vector<Plane> planes_of(const Subject& product) {
     if (plane.bands.empty()) continue;
     plane.caption = fmt::format(
         "Modelled. The processor is at the middle of the base, and the cells at one distance from "
-        "it "
-        "lie on a roof. Distance is on a logarithmic scale. The average read travels {} steps.",
+        "it lie on a roof. Distance is on a logarithmic scale. The average read travels {} steps.",
         significant(number_of(row, key::steps_per_read).value_or(0)));
     planes.push_back(std::move(plane));
   }
@@ -97,11 +78,9 @@ Section grid_section(const Results& results) {
       .introduction =
           "Values lie on a plane around one processor, and a read costs the distance to its cell. "
           "Arithmetic, writes, bit width, launches and time are all free, so this is the price of "
-          "movement alone under one schedule, and no prediction of what a board will draw."};
-  if (!results.products.empty()) {
-    section.introduction += not_a_floor(results.products.front());
-    section.planes = planes_of(results.products.front());
-  }
+          "movement alone under one schedule, and no prediction of what a board will draw. "
+          "The schedule named sa-cache is the A100 study's."};
+  if (!results.products.empty()) section.planes = planes_of(results.products.front());
   const Column work = text_column("Work", added::work);
   Rows all = modelled_lines(results.products);
   add_movement_table(section, "Matrix products on the grid", work, all);
