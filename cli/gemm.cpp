@@ -44,8 +44,13 @@ void parse_recipes_and_formats(const std::vector<std::string>& recipes,
     }
   }
   if (named.size() < formats.size()) {
-    options.formats = formats_that_suit(options);
-    std::erase_if(options.formats, [&](Format format) { return sparse && !can_be_sparse(format); });
+    const auto only_dense = [&](Format format) { return sparse && !can_be_sparse(format); };
+    options.formats = formats_that_suit(options, [&](Format format, std::string_view why) {
+      if (only_dense(format)) return;
+      warn_once(
+          std::string("--format all leaves out ").append(name(format)).append(": ").append(why));
+    });
+    std::erase_if(options.formats, only_dense);
   }
   options.formats.insert(options.formats.end(), named.begin(), named.end());
 }

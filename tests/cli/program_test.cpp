@@ -95,6 +95,17 @@ TEST_F(Program, OutputThatIsLostIsAnError) {
   EXPECT_TRUE(fails("grid gemm 16 >/dev/full", 2, "No space left"));
 }
 
+TEST_F(Program, SaysWhyAllLeavesOutAFormatAndRefusesOneThatIsNamed) {
+  const Outcome all = run("gemm 128 --format all --scales block");
+  EXPECT_EQ(all.status, 3) << "it gets as far as wanting a GPU";
+  EXPECT_TRUE(
+      all.err.starts_with("tensorjoule: warning: --format all leaves out e5m2: block scales"))
+      << all.err;
+  EXPECT_EQ(run("gemm 128 --format all --epilogue bias").status, 3);
+  EXPECT_EQ(run("gemm 128 --format all --epilogue bias --sparse").status, 3);
+  EXPECT_TRUE(fails("gemm 128 --format e4m3,e5m2 --scales block", 2, "both operands in e4m3"));
+}
+
 TEST_F(Program, TakesTheAllThatHelpGivesAsADefault) {
   for (const std::string command : {"gemm 64", "gemm 64 --sparse", "conv --suite"}) {
     EXPECT_TRUE(fails(command + " --impl All", 3, "GPU"));

@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "contest/contest.hpp"
+#include "gemm/plan/gemm_plan.hpp"
+#include "support/cards.hpp"
 #include "support/refuses.hpp"
 #include "tensorjoule/core/error.hpp"
 #include "tensorjoule/record/kinds.hpp"
@@ -61,6 +63,29 @@ TEST(GemmStudy, AllFormatsAreThoseThatSuitTheOptions) {
   EXPECT_FALSE(has_fp64_split({.planner = {.split_k = 2}}));
   EXPECT_FALSE(has_fp64_split({.planner = {.kernel = GemmKernel::swapped}}));
   EXPECT_FALSE(has_fp64_split({.groups = 4}));
+}
+
+TEST(GemmStudy, AllFormatsLeaveOutThoseThatCannotScaleOrFuse) {
+  using enum EpilogueStep;
+  const auto left_out = [](GemmStudyOptions options) {
+    std::string names;
+    options.shapes = {{256, 256, 256}};
+    options.formats = formats_that_suit(
+        options, [&](Format format, auto /*why*/) { names.append(name(format)).append(" "); });
+    for (const GemmContest& contest : gemm_contests(options)) {
+      for (const GemmEntry& entry : contest) {
+        if (entry.impl == GemmImpl::own) plan::plan_gemm(entry.problem, {}, plan::kH100);
+      }
+    }
+    return names;
+  };
+  EXPECT_EQ(left_out({}), "");
+  EXPECT_EQ(left_out({.epilogue = {bias, residual, gelu}}), "fp64-split int8 int4 b1 ");
+  EXPECT_EQ(left_out({.scales = {GemmScales::block}}), "e5m2 ");
+  EXPECT_EQ(left_out({.scales = {GemmScales::row_column}}), "");
+  EXPECT_EQ(left_out({.recipes = {Recipe::w8a8}, .epilogue = {relu}}), "");
+  EXPECT_TRUE(refuses([&] { left_out({.epilogue = {gelu, relu}}); }, {"choose one"}));
+  EXPECT_TRUE(refuses([&] { left_out({.recipes = {Recipe::fp8}, .batch = 2}); }, {"one matrix"}));
 }
 
 TEST(GemmStudy, MeasuresWhatWasAskedOnce) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -88,9 +89,11 @@ std::vector<std::int32_t> gemm_group_ends(std::int64_t rows, std::int64_t groups
 std::vector<Format> gemm_formats(const std::vector<GemmImpl>& impls = {GemmImpl::own,
                                                                        GemmImpl::cublaslt});
 
-/// What `--format all` stands for: those of gemm_formats() that one of the recipes takes, less
-/// fp64-split where groups or the planner's options rule it out.
-std::vector<Format> formats_that_suit(const GemmStudyOptions& options);
+/// What `--format all` stands for: those of gemm_formats() that one of the recipes takes, less any
+/// that the scales, epilogue, groups or planner's options rule out. `on_left_out` is told of those.
+std::vector<Format> formats_that_suit(
+    const GemmStudyOptions& options,
+    const std::function<void(Format format, std::string_view why)>& on_left_out = {});
 
 /// A ratio of own to baseline costs, over several shapes.
 struct RatioSummary {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gemm/plan/fp64_split.hpp"
 #include "tensorjoule/core/choices.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
 #include "workloads/gemm/entries.hpp"
@@ -41,14 +40,17 @@ std::vector<Format> gemm_formats(const std::vector<GemmImpl>& impls) {
   return formats;
 }
 
-std::vector<Format> formats_that_suit(const GemmStudyOptions& options) {
-  std::vector<Format> formats = gemm_formats(options.impls);
-  std::erase_if(formats, [&](Format format) {
+std::vector<Format> formats_that_suit(
+    const GemmStudyOptions& options,
+    const std::function<void(Format format, std::string_view why)>& on_left_out) {
+  std::vector<Format> formats;
+  for (const Format format : gemm_formats(options.impls)) {
     const auto takes = [&](Recipe recipe) { return find_recipe(format, recipe) != nullptr; };
-    return !options.recipes.empty() && std::ranges::none_of(options.recipes, takes);
-  });
-  if (options.groups > 0 || !plan::fp64_split_allows(options.planner))
-    std::erase(formats, Format::fp64_split);
+    if (!options.recipes.empty() && std::ranges::none_of(options.recipes, takes)) continue;
+    const std::optional<std::string> why = workloads::why_ruled_out(format, options);
+    if (!why) formats.push_back(format);
+    if (why && on_left_out) on_left_out(format, *why);
+  }
   return formats;
 }
 

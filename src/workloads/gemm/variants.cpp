@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <utility>
 
 #include "core/fail.hpp"
+#include "gemm/plan/fp64_split.hpp"
 
 namespace tj::workloads {
 namespace {
@@ -99,6 +101,27 @@ GemmProblem with_epilogue(GemmProblem problem, const std::vector<EpilogueStep>& 
   return problem;
 }
 
+// The bare product, then it with each kind of scales, then each of those with the epilogue.
+std::vector<GemmProblem> with_additions(const GemmProblem& bare, const GemmStudyOptions& options) {
+  std::vector<GemmProblem> variants = {bare};
+  for (const GemmScales scales : options.scales) {
+    if (is_fp8(bare.format)) variants.push_back(with_scales(bare, scales));
+  }
+  if (options.epilogue.empty() || !recipe_of(bare).own_kernel) return variants;
+  for (std::size_t i = 0, end = variants.size(); i < end; ++i) {
+    variants.push_back(with_epilogue(variants[i], options.epilogue));
+  }
+  return variants;
+}
+
+void require_possible(Format format, const GemmStudyOptions& options) {
+  if (format == Format::fp64_split && !plan::fp64_split_allows(options.planner)) {
+    refuse("fp64-split has one kernel and one tile, and takes K whole");
+  }
+  const GemmProblem bare = variant_for(format, Recipe::plain, options);
+  for (const GemmProblem& problem : with_additions(bare, options)) resolved(problem);
+}
+
 void refuse_idle_options(const GemmStudyOptions& options,
                          const std::vector<GemmProblem>& variants) {
   const auto none = [&](auto test) { return std::ranges::none_of(variants, test); };
@@ -148,19 +171,22 @@ std::vector<GemmProblem> gemm_variants(const GemmStudyOptions& options) {
       if (find_recipe(format, recipe) == nullptr) continue;
       const GemmProblem problem = variant_for(format, recipe, options);
       refuse_unoffered(problem, options);
-      variants.push_back(problem);
-      const std::size_t bare = variants.size() - 1;
-      for (const GemmScales scales : options.scales) {
-        if (is_fp8(format)) variants.push_back(with_scales(problem, scales));
-      }
-      if (options.epilogue.empty() || !recipe_of(problem).own_kernel) continue;
-      for (std::size_t i = bare, end = variants.size(); i < end; ++i) {
-        variants.push_back(with_epilogue(variants[i], options.epilogue));
-      }
+      std::ranges::copy(with_additions(problem, options), std::back_inserter(variants));
     }
   }
   refuse_idle_options(options, variants);
   return variants;
+}
+
+std::optional<std::string> why_ruled_out(Format format, const GemmStudyOptions& options) {
+  // E4M3 takes every scale and epilogue, so what it refuses is a fault of the options themselves.
+  require_possible(Format::e4m3, options);
+  try {
+    require_possible(format, options);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
 }
 
 GemmProblem plain_counterpart(const GemmProblem& problem, Format format) {

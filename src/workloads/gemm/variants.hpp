@@ -16,6 +16,10 @@ bool offers(GemmImpl impl, const RecipeTraits& recipe);
 /// would mislabel the figures in the user's mind.
 std::vector<GemmProblem> gemm_variants(const GemmStudyOptions& options);
 
+/// Why plain products in `format` cannot do what the options ask, if they cannot. Refuses what no
+/// format could do.
+std::optional<std::string> why_ruled_out(Format format, const GemmStudyOptions& options);
+
 /// Whether any choice is taken from the planner.
 inline bool overrides_planner(const GemmOptions& planner) {
   return planner.kernel != GemmKernel::automatic ||
