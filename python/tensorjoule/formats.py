@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import flag, format_text, public, reading, real, text, whole
+from ._arguments import flag, format_text, public, reading, real, text, warn, whole
 from ._errors import BadInputError
 
 __all__ = [
@@ -160,7 +160,10 @@ def _conversion(rounding: Rounding, saturate: bool, seed: int) -> _native.Conver
 
 
 def _format(name: str, rule: ScaleRule = "ocp") -> _native.NumberFormat:
-    return _native.NumberFormat(format_text(name), text(rule, "scale_rule"))
+    name = format_text(name)
+    if name.strip().lower() == "mxfp6":
+        warn("here mxfp6 means mxfp6-e2m3; the recipe mxfp6 stores mxfp6-e3m2")
+    return _native.NumberFormat(name, text(rule, "scale_rule"))
 
 
 def _plain_format(name: str, verb: str) -> _native.NumberFormat:
@@ -176,7 +179,7 @@ def _mx_format(name: str, rule: ScaleRule = "ocp") -> _native.NumberFormat:
     if format.nvfp4:
         raise BadInputError("nvfp4 is not an MX format; use encode_nvfp4 and decode_nvfp4")
     if not format.scale_rule:
-        raise BadInputError(f"{format.name} is not an MX format, such as mxfp8, mxfp6 or mxfp4")
+        raise BadInputError(f"{format.name} is not an MX format, such as mxfp8 or mxfp4")
     return format
 
 
@@ -227,8 +230,8 @@ def round(
     if parsed.nvfp4:
         return decode_nvfp4(*encode_nvfp4(values, rounding=rounding, seed=seed))
     if parsed.scale_rule:
-        blocks = encode_mx(values, format, scale_rule=scale_rule, rounding=rounding, seed=seed)
-        return decode_mx(*blocks, format)
+        blocks = encode_mx(values, parsed.name, scale_rule=scale_rule, rounding=rounding, seed=seed)
+        return decode_mx(*blocks, parsed.name)
     array = _reals(values)
     results = np.empty(array.shape, np.float32)
     conversion = _conversion(rounding, saturate, seed)

@@ -1,4 +1,6 @@
 import dataclasses
+import subprocess
+import warnings
 
 import gfloat
 import gfloat.formats as known
@@ -198,6 +200,28 @@ def test_analysis_leaves_out_what_is_not_finite_and_copes_with_any_magnitude(siz
     assert fp16.loss[:3] == pytest.approx((0.5, 0, 1) if size < 1 else (0, 0.5, 1))
     assert fp16.scaled_loss[:2] == (0, 0)
     assert fp16.scaled_loss.relative_error < 2**-11
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        formats.info,
+        lambda name: formats.round([1.0], name),
+        lambda name: formats.encode_mx([1.0], name),
+        lambda name: formats.decode_mx([1], [127], name),
+        lambda name: formats.analyse([1.0], name),
+        lambda name: formats.dot([1.0], [1.0], name),
+    ],
+)
+def test_a_bare_mxfp6_gets_the_command_lines_warning_once(program, use):
+    command = [program, "formats", "round", "mxfp6", "1"]
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for name in (" MXFP6", "mxfp6-e2m3", "mxfp6_e3m2"):
+            use(name)
+    assert [f"tensorjoule: warning: {each.message}\n" for each in caught] == [said]
+    assert caught[0].filename == __file__
 
 
 def test_products_cut_where_the_cards_do():
