@@ -11,6 +11,18 @@ namespace {
 
 constexpr std::uint64_t low_ones(int count) { return ~std::uint64_t{0} >> (64 - count); }
 
+/// Where an element lies in a packed array. One of six bits may straddle two bytes.
+struct ElementPlace {
+  ElementPlace(Format format, std::int64_t index)
+      : first_byte(index * bits(format) / 8),
+        shift(index * bits(format) % 8),
+        bytes((shift + bits(format) + 7) / 8) {}
+
+  std::int64_t first_byte;
+  std::int64_t shift;
+  std::int64_t bytes;
+};
+
 }  // namespace
 
 Encoding stored_encoding(Format format) {
@@ -41,20 +53,20 @@ double decode(Format format, std::uint64_t code) {
 double rounded(Format format, double value) { return decode(format, encode(format, value)); }
 
 double load(Format format, const void* data, std::int64_t index) {
-  const std::int64_t bit = index * bits(format);
+  const auto [first_byte, shift, bytes] = ElementPlace(format, index);
   std::uint64_t window = 0;
-  std::memcpy(&window, static_cast<const char*>(data) + bit / 8, storage_bytes(format, 1));
-  return decode(format, window >> (bit % 8));
+  std::memcpy(&window, static_cast<const char*>(data) + first_byte, bytes);
+  return decode(format, window >> shift);
 }
 
 void store(Format format, void* data, std::int64_t index, double value) {
-  const std::int64_t bit = index * bits(format);
-  char* const place = static_cast<char*>(data) + bit / 8;
+  const auto [first_byte, shift, bytes] = ElementPlace(format, index);
+  char* const place = static_cast<char*>(data) + first_byte;
   std::uint64_t window = 0;
-  std::memcpy(&window, place, storage_bytes(format, 1));
-  window &= ~(low_ones(bits(format)) << (bit % 8));
-  window |= encode(format, value) << (bit % 8);
-  std::memcpy(place, &window, storage_bytes(format, 1));
+  std::memcpy(&window, place, bytes);
+  window &= ~(low_ones(bits(format)) << shift);
+  window |= encode(format, value) << shift;
+  std::memcpy(place, &window, bytes);
 }
 
 }  // namespace tj::formats

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <random>
+#include <vector>
 
 #include "tensorjoule/core/error.hpp"
 #include "tensorjoule/formats/fill.hpp"
@@ -67,6 +68,17 @@ TEST(Elements, EarlierElementsTakeLowerBitsAndNeighboursSurvive) {
   EXPECT_EQ(load(Format::b1, bytes.data(), 8), 0);
   EXPECT_EQ(load(Format::b1, bytes.data(), 9), 1);
   EXPECT_EQ(load(Format::fp16, bytes.data(), 1), -2);
+}
+
+TEST(Elements, EveryFormatsArrayGivesBackWhatWasStored) {
+  const std::array values{-3.0, 1.0, -6.0, 0.0, -2.0, 4.0, 3.0, -1.0, 6.0};
+  for (const FormatTraits& row : kFormats) {
+    std::vector<std::byte> bytes(storage_bytes(row.format, values.size()));
+    for (int i = 0; i < std::ssize(values); ++i) store(row.format, bytes.data(), i, values.at(i));
+    for (int i = 0; i < std::ssize(values); ++i) {
+      EXPECT_EQ(load(row.format, bytes.data(), i), rounded(row.format, values.at(i))) << row.name;
+    }
+  }
 }
 
 TEST(Fill, NamesParseBack) {
