@@ -38,8 +38,22 @@ std::int64_t for_each_chunk(const ValueSource& source, Visit visit) {
   return non_finite;
 }
 
+// Values and errors are squared in units of the most that they can be, so as to stay within FP64.
+struct SquaringUnits {
+  SquaringUnits(Encoding encoding, double scale, double amax)
+      : per_value(1 / std::max(amax, 0x1p-1022)), per_error(per_value) {
+    // Only E8M0 can err by more than amax, when it raises a value to its smallest number.
+    if (encoding == Encoding::e8m0) {
+      per_error = 1 / std::max({amax, 0x1p-1022, traits(encoding).smallest * scale});
+    }
+  }
+
+  double per_value;
+  double per_error;
+};
+
 struct ErrorSums {
-  double squares = 0;  ///< in units of amax, so that they stay within FP64
+  double squares = 0;
   double squared_errors = 0;
   double max_error = 0;
   double underflows = 0;
@@ -53,8 +67,10 @@ struct Staging {
   std::array<float, kChunk> stored;
 };
 
-TJ_VECTORISED void add_errors(const Staging& chunk, std::size_t count, double per_amax,
+TJ_VECTORISED void add_errors(const Staging& chunk, std::size_t count, SquaringUnits units,
                               ErrorSums& sums) {
+  const double per_value = units.per_value;
+  const double per_error = units.per_error;
   double squares = 0;
   double squared_errors = 0;
   double max_error = sums.max_error;
@@ -64,8 +80,8 @@ TJ_VECTORISED void add_errors(const Staging& chunk, std::size_t count, double pe
     const double value = chunk.values[i];
     const double stored = chunk.stored[i];
     const double error = std::abs(stored * chunk.scales[i] - value);
-    squares += value * per_amax * (value * per_amax);
-    squared_errors += error * per_amax * (error * per_amax);
+    squares += value * per_value * (value * per_value);
+    squared_errors += error * per_error * (error * per_error);
     max_error = error > max_error ? error : max_error;
     underflows += (value != 0) & (stored == 0) ? 1.0 : 0.0;
   }
@@ -76,7 +92,7 @@ TJ_VECTORISED void add_errors(const Staging& chunk, std::size_t count, double pe
 class LossTally {
  public:
   LossTally(const NumberFormat& format, double scale, double amax)
-      : format_(format), scale_(scale), per_amax_(1 / std::max(amax, 0x1p-1022)) {}
+      : format_(format), scale_(scale), units_(format.encoding, scale, amax) {}
 
   void add(std::span<const double> values, std::int64_t row_length, Staging& chunk) {
     const Encoding encoding = format_.encoding;
@@ -90,7 +106,7 @@ class LossTally {
 
     const auto scaled = std::span<const double>(chunk.scaled).first(count);
     round(encoding, scaled, std::span(chunk.stored).first(count), {.saturate = true});
-    add_errors(chunk, count, per_amax_, sums_);
+    add_errors(chunk, count, units_, sums_);
     overflows_ += std::ranges::count_if(
         scaled, [&](double x) { return std::abs(x) > of.largest && overflows(encoding, x); });
   }
@@ -100,7 +116,8 @@ class LossTally {
     const auto count = static_cast<double>(values);
     return {.underflow_share = sums_.underflows / count,
             .overflow_share = static_cast<double>(overflows_) / count,
-            .relative_error = std::sqrt(sums_.squared_errors / sums_.squares),
+            .relative_error = std::sqrt(sums_.squared_errors / sums_.squares) *
+                              (units_.per_value / units_.per_error),
             .max_error = sums_.max_error};
   }
 
@@ -118,8 +135,7 @@ class LossTally {
   [[nodiscard]] double block_multiplier(std::span<const double> block) const {
     if (format_.mx) return mx_multiplier(format_.encoding, *format_.mx, block);
     const double block_scale = nvfp4_block_scale(block, static_cast<float>(scale_));
-    // Nothing can be divided by a scale of zero, and under a scale of 1 such a block is all lost
-    // too.
+    // Zero is no divisor, and such a block is wholly lost under a scale of 1 as well.
     return (block_scale == 0 ? 1 : block_scale) * scale_;
   }
 
@@ -133,7 +149,7 @@ class LossTally {
 
   NumberFormat format_;
   double scale_;  ///< of the whole tensor
-  double per_amax_;
+  SquaringUnits units_;
   ErrorSums sums_;
   std::int64_t overflows_ = 0;
 };
@@ -169,7 +185,7 @@ Analysis analyse(const ValueSource& source, std::span<const NumberFormat> format
   require_whole_rows(source.size, source.row_length);
   Analysis analysis;
   analysis.non_finite = for_each_chunk(source, [&](auto values, auto /*row_length*/) {
-    for (const double value : values) analysis.amax = std::max(analysis.amax, std::abs(value));
+    analysis.amax = std::max(analysis.amax, largest_magnitude(values));
   });
   ScaleSearch search(analysis.amax);
   for_each_chunk(source, [&](auto values, auto /*row_length*/) { search.add(values); });

@@ -1,5 +1,7 @@
 #include "formats/block_scales.hpp"
 
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "core/integers.hpp"
 
@@ -19,6 +21,14 @@ void require_scales(std::int64_t size, std::int64_t row_length, int block_length
   if (scales != blocks) {
     refuse("{} values in rows of {} need {} scales, not {}", size, row_length, blocks, scales);
   }
+}
+
+double largest_magnitude(std::span<const double> values) {
+  double amax = 0;
+  for (const double value : values) {
+    if (std::isfinite(value)) amax = std::max(amax, std::abs(value));
+  }
+  return amax;
 }
 
 void require_one_block_scheme(const NumberFormat& format) {

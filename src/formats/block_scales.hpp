@@ -22,6 +22,9 @@ void for_each_block(std::int64_t size, std::int64_t row_length, int block_length
   }
 }
 
+/// Of the finite values; 0 if there are none.
+double largest_magnitude(std::span<const double> values);
+
 /// What an MX block's elements are multiplied by, given its finite values.
 double mx_multiplier(Encoding element, ScaleRule rule, std::span<const double> block);
 

@@ -32,9 +32,7 @@ ScaleRule parse_scale_rule(std::string_view text) {
 }
 
 double mx_multiplier(Encoding element, ScaleRule rule, std::span<const double> block) {
-  double amax = 0;
-  for (const double value : block) amax = std::max(amax, std::abs(value));
-  const Bits<double> wanted(amax);
+  const Bits<double> wanted(largest_magnitude(block));
   const Bits<double> largest(traits(element).largest);
   // The difference of two words borrows from the exponent field just as their quotient would.
   const std::int64_t exponent = rule == ScaleRule::ocp

@@ -18,9 +18,8 @@ float nvfp4_tensor_scale(double amax) {
 }
 
 double nvfp4_block_scale(std::span<const double> block, float tensor_scale) {
-  double amax = 0;
-  for (const double value : block) amax = std::max(amax, std::abs(value));
-  return rounded(Encoding::e4m3, amax / (traits(Encoding::e2m1).largest * tensor_scale),
+  return rounded(Encoding::e4m3,
+                 largest_magnitude(block) / (traits(Encoding::e2m1).largest * tensor_scale),
                  {.saturate = true});
 }
 
@@ -29,13 +28,9 @@ Nvfp4Blocks encode_nvfp4(std::span<const double> values, std::int64_t row_length
   const std::int64_t size = std::ssize(values);
   require_whole_rows(size, row_length);
   const auto is_finite = [](double value) { return std::isfinite(value); };
-  double amax = 0;
-  for (const double value : values) {
-    if (is_finite(value)) amax = std::max(amax, std::abs(value));
-  }
   Nvfp4Blocks blocks{.row_length = row_length,
                      .codes = std::vector<std::byte>(size),
-                     .tensor_scale = nvfp4_tensor_scale(amax)};
+                     .tensor_scale = nvfp4_tensor_scale(largest_magnitude(values))};
   std::vector<double> scaled(size);
   for_each_block(size, row_length, kNvfp4Block, [&](std::int64_t first, std::int64_t length) {
     const auto block = values.subspan(first, length);
