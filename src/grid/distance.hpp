@@ -21,8 +21,8 @@ inline std::uint64_t distance(std::uint64_t address) { return floor_sqrt(address
 /// The steps of reading each of the addresses 1 to `cells` once. Ring d holds 2d − 1 cells.
 inline Count total_distance(std::uint64_t cells) {
   const std::uint64_t rings = floor_sqrt(cells);
-  constexpr std::uint64_t kNarrow = 1U
-                                    << 20;  // below it the cube fits 64 bits, which divide faster
+  // Below this the cube fits 64 bits, which divide faster.
+  constexpr std::uint64_t kNarrow = 1U << 20;
   const Count whole = rings < kNarrow ? Count{rings * (rings + 1) * (4 * rings - 1) / 6}
                                       : Count{rings} * (rings + 1) * (4 * rings - 1) / 6;
   return whole + Count{cells - rings * rings} * (rings + 1);

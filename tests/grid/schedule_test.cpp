@@ -162,6 +162,12 @@ TEST(Emit, RefusesWhatItCannotWrite) {
   EXPECT_TRUE(refuses([] { plan({16, 16, 16}, Schedule::nested, "j16 | j2"); }, {"wider"}));
 }
 
+TEST(Spelling, SchedulesAndTilesAreReadAsOtherChoicesAndShapesAre) {
+  EXPECT_EQ(parse_schedule(" SA_cache"), Schedule::sa_cache);
+  EXPECT_TRUE(refuses([] { parse_schedule("best"); }, {"best", "naive sa-cache nested"}));
+  EXPECT_EQ(plan({16, 16, 16}, Schedule::sa_cache, "8×4").tiles, "8x4");
+}
+
 TEST(Emit, CanBeInterruptedBeforeAnythingIsWritten) {
   for (const Schedule schedule : {Schedule::naive, Schedule::sa_cache}) {
     const Plan large = plan(product_workload({64, 64, 64}), schedule);

@@ -4,7 +4,8 @@
 #include "grid/schedule/nested.hpp"
 #include "grid/schedule/panels.hpp"
 #include "grid/schedule/sa_cache.hpp"
-#include "tensorjoule/core/text.hpp"
+#include "tensorjoule/core/choices.hpp"
+#include "tensorjoule/core/sizes.hpp"
 
 namespace tj::grid {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 constexpr std::array<std::string_view, 3> kScheduleNames = {"naive", "sa-cache", "nested"};
 
 Tile parse_tile(std::string_view text, const Shape& shape) {
-  const auto sides = split(text, "xX");
+  const auto sides = factors_of(text);
   if (sides.size() != 2) refuse("an sa-cache tile is TIxTJ, such as 8x4");
   const std::int64_t rows = parse_size(sides[0], "the tile's rows");
   const std::int64_t columns = parse_size(sides[1], "the tile's columns");
@@ -26,10 +27,7 @@ Tile parse_tile(std::string_view text, const Shape& shape) {
 }  // namespace
 
 Schedule parse_schedule(std::string_view name) {
-  for (std::size_t i = 0; i < kScheduleNames.size(); ++i) {
-    if (ascii_lower(trimmed(name)) == kScheduleNames[i]) return static_cast<Schedule>(i);
-  }
-  refuse("unknown schedule \"{}\"; use naive, sa-cache or nested", name);
+  return parse_choice<Schedule>(name, kScheduleNames, "schedule");
 }
 
 std::string_view to_string(Schedule schedule) {
