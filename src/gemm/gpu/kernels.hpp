@@ -127,22 +127,19 @@ struct WgmmaParams {
   bool a_transposed = false;
   bool b_transposed = false;
   plan::ResultPath path = plan::ResultPath::boxes;
-  bool streaming = false;       ///< C would not stay in L2, and should not push the operands out
-  bool plain = false;           ///< scale_and_bias and add_and_activate have nothing to do
-  bool one_wave = false;        ///< no block has a second job
-  bool early_b = false;         ///< no kernel that is still running writes B
-  bool admits_late = false;     ///< the next kernel may start only after this one's last load
-  bool copies_runs = false;     ///< of a 16-bit C, in place of TMA, if tiles hold whole ones
-  bool scales_in_runs = false;  ///< a tile's scales of A lie side by side, in whole 16-byte pieces
+  bool streaming = false;      ///< C would not stay in L2, and should not push the operands out
+  bool plain = false;          ///< scale_and_bias and add_and_activate have nothing to do
+  bool one_wave = false;       ///< no block has a second job
+  bool early_b = false;        ///< no kernel that is still running writes B
+  bool admits_late = false;    ///< the next kernel may start only after this one's last load
+  bool warps_store = false;    ///< a 16-bit C in place of TMA, if a tile is whole pairs of chunks
+  bool scales_adjoin = false;  ///< a tile's scales of A lie side by side, in whole 16-byte pieces
   EpilogueParams epilogue;
   Slabs slabs;
   ScaleGrid a_scales;
   ScaleGrid b_scales;
   const int* group_ends = nullptr;
 };
-
-/// HBM takes C faster in runs of this many bytes than in TMA's boxes, which are half as wide.
-inline constexpr int kRunBytes = 256;
 
 /// A transposed operand is loaded in panels of this many lines, each 128 bytes wide.
 inline constexpr int kPanelLines = 64;

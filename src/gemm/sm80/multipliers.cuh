@@ -63,14 +63,14 @@ class MatrixMultiplier {
       : a == bf16 ? sum<bf16>(sums, stages, blocks)
                   : sum<tf32>(sums, stages, blocks);
     } else {
-      // Fast accumulation is one run of blocks, and accurate a run for each.
-      const int run = params.math.promotes() ? 1 : blocks;
+      // Fast accumulation leaves the tensor core once, and accurate after each block.
+      const int at_once = params.math.promotes() ? 1 : blocks;
       if (params.math.b == e4m3) {
-        a == e4m3 ? sum_in_runs<e4m3, e4m3>(sums, stages, blocks, run)
-                  : sum_in_runs<e5m2, e4m3>(sums, stages, blocks, run);
+        a == e4m3 ? sum_in_fp32<e4m3, e4m3>(sums, stages, blocks, at_once)
+                  : sum_in_fp32<e5m2, e4m3>(sums, stages, blocks, at_once);
       } else {
-        a == e4m3 ? sum_in_runs<e4m3, e5m2>(sums, stages, blocks, run)
-                  : sum_in_runs<e5m2, e5m2>(sums, stages, blocks, run);
+        a == e4m3 ? sum_in_fp32<e4m3, e5m2>(sums, stages, blocks, at_once)
+                  : sum_in_fp32<e5m2, e5m2>(sums, stages, blocks, at_once);
       }
     }
   }
@@ -111,15 +111,15 @@ class MatrixMultiplier {
   };
 
   template <Format kA, Format kB, class Stages>
-  __device__ __forceinline__ static void sum_in_runs(Sums& sums, Stages& stages, int blocks,
-                                                     int run) {
+  __device__ __forceinline__ static void sum_in_fp32(Sums& sums, Stages& stages, int blocks,
+                                                     int at_once) {
     Fragments fragments[2];
     fragments[0].load(stages.stage(), 0);
 #pragma unroll 1
-    for (; blocks > 0; blocks -= run) {
+    for (; blocks > 0; blocks -= at_once) {
       Sums partial = {};
 #pragma unroll 1
-      for (int block = 0; block < run; ++block) add_block<kA, kB>(partial, fragments, stages);
+      for (int block = 0; block < at_once; ++block) add_block<kA, kB>(partial, fragments, stages);
 #pragma unroll
       for (int i = 0; i < Sizes::kSums; ++i) sums[i] = add_sums<false>(sums[i], partial[i]);
     }

@@ -11,7 +11,7 @@ namespace tj::gemm {
 
 template <class Sizes>
 __device__ bool gathers_scales(const WgmmaParams& params) {
-  return Sizes::kBlockScales && (Sizes::kSwapped || !params.scales_in_runs);
+  return Sizes::kBlockScales && (Sizes::kSwapped || !params.scales_adjoin);
 }
 
 /// The producer's copies for one job: A's scales in bulk, and B's through registers.
@@ -33,7 +33,8 @@ class ScaleCopier {
     const float first = column_[0];  // under the wait
     const float second = column_[next_column_];
     ring.emptied[cursor.stage].wait(cursor.parity ^ 1);
-    const bool crosses = scales.kRunColumns == 128 || starts_midway_;
+    // Whether the second of `columns` already belongs to B's next block.
+    const bool crosses = scales.kColumnsPerScale == 128 || starts_midway_;
     *reinterpret_cast<float4*>(scales.columns) = {first, crosses ? second : first, second, second};
     // A cluster's last block may lie past A.
     if (row_bytes_ > 0) ptx::load_bytes(scales.rows, rows_, row_bytes_, ring.filled[cursor.stage]);
@@ -48,7 +49,7 @@ class ScaleCopier {
   int row_bytes_;
   const float* column_;
   int column_step_;
-  int next_column_;
+  int next_column_;     ///< the step to the next block of B, or 0 at the last
   bool starts_midway_;  ///< through a block of B
 };
 
@@ -73,8 +74,9 @@ __device__ __forceinline__ void gather_block_scales(const WgmmaParams& params, R
     for (int r = 0; r < kRows; ++r) {
       rows[r] = of_a.at(job.matrix.c, job.row + 32 * r + lane(), first.first_block);
     }
-    const float* column = of_b.at(
-        job.matrix.b, (job.column + lane() % 4 * Scales::kRunColumns) / 128, first.first_block);
+    const float* column =
+        of_b.at(job.matrix.b, (job.column + lane() % 4 * Scales::kColumnsPerScale) / 128,
+                first.first_block);
 #pragma unroll 1
     for (int left = job.blocks; left > 0; --left, cursor.advance()) {
       Scales& scales = ring.scales[cursor.stage];

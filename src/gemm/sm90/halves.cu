@@ -36,26 +36,26 @@ class HalvesMultiplier {
   __device__ __forceinline__ void multiply(Sums& sums, const TileJob& job) {
     if (job.correction_blocks > 0) return parts_.multiply(sums, job);
     // Where the other route has BF16 corrections, it errs more than a second block's truncation.
-    params_.bf16_corrections ? sum_in_runs<2>(sums, job.blocks) : sum_in_runs<1>(sums, job.blocks);
+    params_.bf16_corrections ? sum_in_fp32<2>(sums, job.blocks) : sum_in_fp32<1>(sums, job.blocks);
     writer_.prepare(job);
   }
 
  private:
   static_assert(!Writer::kHolds && Sizes::kPassWidth == Sizes::kWidth);
 
-  template <int kRun>
-  __device__ __forceinline__ void sum_in_runs(Sums& sums, int blocks) {
+  template <int kBlocksAtOnce>
+  __device__ __forceinline__ void sum_in_fp32(Sums& sums, int blocks) {
     const auto rows = ptx::MatrixDescriptor::at(reader_.ring.stages[0].a) +
                       warpgroup() * kWarpgroupRows * plan::kBlockBytes;
     const auto columns = ptx::MatrixDescriptor::at(reader_.ring.stages[0].b);
 #pragma unroll
     for (std::uint32_t& sum : sums) sum = 0;
 #pragma unroll 1
-    for (; blocks > 0; blocks -= kRun) {
+    for (; blocks > 0; blocks -= kBlocksAtOnce) {
       Sums partial;
       std::uint32_t previous = 0;
 #pragma unroll
-      for (int block = 0; block < kRun; ++block, reader_.advance()) {
+      for (int block = 0; block < kBlocksAtOnce; ++block, reader_.advance()) {
         reader_.await();
         start_products(partial, rows + reader_.offset(), columns + reader_.offset(), block > 0);
         if (block > 0) {

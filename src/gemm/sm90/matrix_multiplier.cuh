@@ -163,12 +163,12 @@ class MatrixMultiplier {
         add_scaled(sums[i], part, rows[i / 4 * 8 + i % 2] * of_b);
       };
     } else {
-      constexpr int kRunSums = Ring<Sizes>::Scales::kRunColumns / 2;
+      constexpr int kSumsPerScale = Ring<Sizes>::Scales::kColumnsPerScale / 2;
       return [=, of_a = float2{scales.rows[upper_row_], scales.rows[upper_row_ + 8]},
               of_b = *reinterpret_cast<const float4*>(scales.columns)](Sums& sums, int i,
                                                                        std::uint32_t part) {
         const float columns[] = {of_b.x, of_b.y, of_b.z, of_b.w};
-        add_scaled(sums[i], part, (i / 2 % 2 == 0 ? of_a.x : of_a.y) * columns[i / kRunSums]);
+        add_scaled(sums[i], part, (i / 2 % 2 == 0 ? of_a.x : of_a.y) * columns[i / kSumsPerScale]);
       };
     }
   }

@@ -35,10 +35,11 @@ struct Ring {
   };
   struct alignas(16) Scales {
     /// Tiles start on a multiple of 64 columns, and those of 128 or 256 on a block of B.
-    static constexpr int kRunColumns = Sizes::kN % 128 == 0 ? 128 : 64;
+    static constexpr int kColumnsPerScale = Sizes::kN % 128 == 0 ? 128 : 64;
 
     float rows[Sizes::kM];
-    float columns[4];  ///< for each run
+    float columns[4];
+
     // For the warp that gathers them.
     ptx::Barrier opened;  ///< the producer has taken the stage
     int first_block;      ///< of the job

@@ -100,6 +100,8 @@ class TileWriter {
   }
 
  private:
+  static constexpr int kPairBytes = 2 * plan::kBlockBytes;  ///< of a row of two chunks
+
   __device__ static int first_row(const TileJob& job) {
     return job.row + warp() * plan::kChunkRows;
   }
@@ -186,9 +188,9 @@ class TileWriter {
     }
 
     if (e.output == Format::fp16) {
-      send_or_hold<16>(column, [&](int i) { return pack_pair<__half2>(sums + 2 * i); });
+      send_or_hold<16>(column, [&](int i) { return round_two<__half2>(sums + 2 * i); });
     } else if (e.output == Format::bf16) {
-      send_or_hold<16>(column, [&](int i) { return pack_pair<__nv_bfloat162>(sums + 2 * i); });
+      send_or_hold<16>(column, [&](int i) { return round_two<__nv_bfloat162>(sums + 2 * i); });
     } else {
       send_or_hold<32>(column, [&](int i) { return sums[i]; });
     }
@@ -212,7 +214,7 @@ class TileWriter {
   }
 
   template <class Pair>
-  __device__ static std::uint32_t pack_pair(const std::uint32_t* values) {
+  __device__ static std::uint32_t round_two(const std::uint32_t* values) {
     Pair pair;
     if constexpr (std::is_same_v<Pair, __half2>) {
       pair = __floats2half2_rn(as_float(values[0]), as_float(values[1]));
@@ -228,8 +230,8 @@ class TileWriter {
     constexpr int kChunks = Sizes::kSums * kBits / 32 / kChunkWords;
     constexpr int kHeld = std::min(kChunks, Sizes::kHeldChunks);
     column_byte_ = column * (kBits / 8);
-    if constexpr (kBits == 16 && Sizes::kN * 2 % kRunBytes == 0) {
-      if (params_.copies_runs) return copy_runs(word);
+    if constexpr (kBits == 16 && Sizes::kN * 2 % kPairBytes == 0) {
+      if (params_.warps_store) return store_chunk_pairs(word);
     }
 #pragma unroll
     for (int chunk = 0; chunk < kChunks - kHeld; ++chunk) {
@@ -245,23 +247,24 @@ class TileWriter {
     held_chunks_ = kHeld;
   }
 
-  // Two chunks fill the slots, and each half of the warp stores a row of both.
+  // HBM takes rows of two chunks faster than TMA's boxes of one. The two fill the slots, and each
+  // half of the warp stores a row of both.
   template <class Word>
-  __device__ __forceinline__ void copy_runs(Word word) {
-    static_assert(kRunBytes == plan::kChunkSlotsPerWarp * plan::kBlockBytes);
+  __device__ __forceinline__ void store_chunk_pairs(Word word) {
+    static_assert(plan::kChunkSlotsPerWarp == 2);
     const EpilogueParams& e = params_.epilogue;
     const std::byte* slot = slots_ + lane() / 8 % 2 * plan::kChunkBytes;
-    const int first_row = lane() / 16;
+    const int own_row = lane() / 16;
     const int first_byte = column_byte_ + lane() % 16 * 16;
-    std::byte* const first = e.c + e.offset_of(matrix_, row_ + first_row) * 2 + first_byte;
+    std::byte* const first = e.c + e.offset_of(matrix_, row_ + own_row) * 2 + first_byte;
 #pragma unroll
-    for (int run = 0; run < Sizes::kN * 2 / kRunBytes; ++run) {
+    for (int pair = 0; pair < Sizes::kN * 2 / kPairBytes; ++pair) {
       __syncwarp();
 #pragma unroll
       for (int chunk = 0; chunk < 2; ++chunk) {
         std::uint32_t words[kChunkWords];
 #pragma unroll
-        for (int i = 0; i < kChunkWords; ++i) words[i] = word((2 * run + chunk) * kChunkWords + i);
+        for (int i = 0; i < kChunkWords; ++i) words[i] = word((2 * pair + chunk) * kChunkWords + i);
         slot_offset_ = chunk * plan::kChunkBytes;
         stage(words, 16);
       }
@@ -270,12 +273,12 @@ class TileWriter {
       uint4 pieces[plan::kChunkRows / 2];
 #pragma unroll
       for (int i = 0; i < plan::kChunkRows / 2; ++i) {
-        pieces[i] = *reinterpret_cast<const uint4*>(
-            slot + ptx::swizzled(first_row + 2 * i, lane() % 8 * 16));
+        pieces[i] =
+            *reinterpret_cast<const uint4*>(slot + ptx::swizzled(own_row + 2 * i, lane() % 8 * 16));
       }
-      const bool inside = first_byte + run * kRunBytes < params_.box_row_bytes;
-      const int rows = inside ? e.m - row_ - first_row : 0;
-      std::byte* c = first + run * kRunBytes;
+      const bool inside = first_byte + pair * kPairBytes < params_.box_row_bytes;
+      const int rows = inside ? e.m - row_ - own_row : 0;
+      std::byte* c = first + pair * kPairBytes;
 #pragma unroll
       for (int i = 0; i < plan::kChunkRows / 2; ++i, c += 2 * e.c_stride * 2) {
         if (2 * i < rows) __stcs(reinterpret_cast<uint4*>(c), pieces[i]);

@@ -154,9 +154,9 @@ class TransposingWriter {
     }
   };
 
-  __device__ __forceinline__ float fetch_row_scale(int run) const {
+  __device__ __forceinline__ float fetch_row_scale(int i) const {
     if constexpr (!kFetchesEarly) __syncwarp();  // or the compiler would fetch them all at once
-    return load_row_scale(params_.epilogue, {}, row_ + run * 32 + lane());
+    return load_row_scale(params_.epilogue, {}, row_ + i * 32 + lane());
   }
 
   __device__ __forceinline__ void fetch_entries(ColumnVector which, Entries& entries) const {

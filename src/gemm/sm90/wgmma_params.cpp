@@ -37,7 +37,7 @@ ScaleGrid scale_grid(const float* data, std::int64_t lines, std::int64_t blocks,
           .lines = static_cast<int>(lines)};
 }
 
-bool lies_in_runs(const ScaleGrid& grid) {
+bool lines_adjoin(const ScaleGrid& grid) {
   return grid.line_step == 1 && reinterpret_cast<std::uintptr_t>(grid.data) % 16 == 0 &&
          (grid.lines | grid.block_step | grid.matrix_step) % 4 == 0;
 }
@@ -46,21 +46,21 @@ void add_block_scales(WgmmaParams& params, const plan::GemmPlan& plan,
                       const GemmOperands& operands) {
   const GemmProblem& problem = plan.problem;
   const std::int64_t m = problem.shape.m;
-  const std::int64_t runs = ceil_div(problem.shape.n, plan::kSlabSide);
+  const std::int64_t lines_of_b = ceil_div(problem.shape.n, plan::kSlabSide);
   const std::int64_t blocks = params.schedule.k_blocks;
   if (const auto& given = problem.block_scales) {
     params.a_scales = scale_grid(operands.a_scale, m, blocks, given->a.order == Order::row_major,
                                  given->a.stride, problem.batch > 1);
-    params.b_scales = scale_grid(operands.b_scale, runs, blocks,
+    params.b_scales = scale_grid(operands.b_scale, lines_of_b, blocks,
                                  given->b.order == Order::column_major, given->b.stride, true);
   } else if (plan.a.scales) {
     params.a_scales = scale_grid(in_workspace<float>(operands, plan.a.scales), round_up(m, 4),
                                  blocks, false, plan.a.scales->stride / 4, false);
     params.b_scales =
-        scale_grid(scales_of_weights(plan, operands), runs, blocks, true, blocks, false);
+        scale_grid(scales_of_weights(plan, operands), lines_of_b, blocks, true, blocks, false);
   }
   ScaleGrid& grid = params.a_scales;
-  params.scales_in_runs = problem.groups == 0 && lies_in_runs(grid);
+  params.scales_adjoin = problem.groups == 0 && lines_adjoin(grid);
   if (problem.groups > 0) {
     grid.data = before_groups(grid.data, m, std::int64_t{grid.line_step} * 4);
     grid.matrix_step = grid.line_step;
@@ -146,7 +146,7 @@ WgmmaParams wgmma_params(const plan::GemmPlan& plan, const plan::Card& card, con
   if (params.path == plan::ResultPath::boxes) {
     params.box_row_bytes = static_cast<int>(storage_bytes(epilogue.output, epilogue.n));
     // With so short a K the product does little but write C, and the consumers have time for it.
-    params.copies_runs =
+    params.warps_store =
         params.streaming && schedule.k_blocks == 1 && params.box_row_bytes % 16 == 0;
     params.c = result_map(params.epilogue, tile,
                           grouped ? stacked_a.matrices : schedule.splits * schedule.matrices);
