@@ -32,8 +32,10 @@ struct Geometry {
   static constexpr bool kCorrects = kMath.summing == plan::Summing::corrected;
   static constexpr bool kBlockScales = kMath.summing == plan::Summing::block_scaled;
   static constexpr bool kWidens = kMath.widens();
+  /// In a swapped tile, a thread's two columns are neighbours, and not 8 apart.
+  static constexpr bool kPairsColumns = kWidens;
   static constexpr bool kTransposes = kMath.transposes();
-  static constexpr bool kTerms = kA == Format::b1 || kCorrects;
+  static constexpr bool kTerms = kA == Format::b1 || kCorrects;  ///< see EpilogueParams::row_terms
   static constexpr int kElementBytes = kMath.tma_element_bytes();
 
   /// wgmma's N.
@@ -53,10 +55,10 @@ struct Geometry {
   static constexpr int kConsumerRegisters = kConsumers == 3 ? 160 : 232;
   static constexpr bool kDealsRegisters = kConsumers > 1 && kBlocksPerSm == 1;
 
-  /// Chunks of a finished tile that can wait in spare registers while the next tile starts.
   static constexpr int kWorkingRegisters = kBlockScales ? 48 : 40;
   static constexpr int kSpareRegisters =
       kConsumerRegisters - kWorkingRegisters - kSums - (kPromotes ? kPassWidth / 2 : 0);
+  /// Chunks of a finished tile that can wait in spare registers while the next tile starts.
   static constexpr int kHeldChunks = std::clamp(kSpareRegisters, 0, kSums) / kChunkWords;
 };
 

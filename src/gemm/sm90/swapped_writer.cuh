@@ -27,7 +27,7 @@ class SwappedWriter {
   /// Returns whether the warpgroup has any results in the tile.
   __device__ __forceinline__ bool begin(const TileJob& job) {
     const EpilogueParams& e = params_.epilogue;
-    column_ = job.column + warp() * 16 + lane() / 4 * (Sizes::kWidens ? 2 : 1);
+    column_ = job.column + warp() * 16 + lane() / 4 * (Sizes::kPairsColumns ? 2 : 1);
 #pragma unroll
     for (int v = 0; v < (Sizes::kTerms ? kColumnVectors : kColumnVectors - 1); ++v) {
       load_entries(e, static_cast<ColumnVector>(v), 0, entries_[v],
@@ -57,7 +57,7 @@ class SwappedWriter {
   __device__ void finish() {}
 
  private:
-  static constexpr int kColumnStep = Sizes::kWidens ? 1 : 8;
+  static constexpr int kColumnStep = Sizes::kPairsColumns ? 1 : 8;
 
   // One warp's sums.
   using Slot = uint4[Sizes::kSums / 4][32];
@@ -136,7 +136,7 @@ class SwappedWriter {
         if (row < e.m && column < e.n) c[row * e.c_stride + column] = static_cast<Result>(value);
       });
     };
-    if (Sizes::kWidens && params_.path == plan::ResultPath::pairs) {
+    if (Sizes::kPairsColumns && params_.path == plan::ResultPath::pairs) {
       auto* c = reinterpret_cast<std::uint32_t*>(e.c) + column_ / 2;
 #pragma unroll
       for (int i = 0; i < Values::kCount / 2; ++i) {

@@ -10,11 +10,9 @@
 namespace tj::gemm {
 
 /// Takes a warpgroup's part of each wide tile to C, in pieces of some rows by a slab's outputs. A
-/// warp has only 16 results of a row, so the four lay theirs side by side in shared memory, for
-/// TMA.
+/// warp has only 16 results of a row, so the four join theirs in shared memory, for TMA.
 ///
-/// Of a piece, lane l has sums[4g + 2h + i] for row 8g + 2(l%4) + i and the warp's column 2(l/4) +
-/// h.
+/// Lane l has a piece's sums[4g + 2h + i] for row 8g + 2(l%4) + i and the warp's column 2(l/4) + h.
 template <class Sizes>
 class TransposingWriter {
  public:
@@ -29,8 +27,7 @@ class TransposingWriter {
     if (params.path == plan::ResultPath::boxes) ptx::prefetch_tensor_map(params.c);
   }
 
-  /// Asks for the epilogue's vectors, and returns whether the warpgroup has any results in the
-  /// tile.
+  /// Asks for the epilogue's vectors, and says whether the warpgroup has results in the tile.
   __device__ __forceinline__ bool begin(const TileJob& job) {
     const EpilogueParams& e = params_.epilogue;
     row_ = job.row;

@@ -47,7 +47,7 @@ struct alignas(16) SliceHeader {
   float scales[plan::kWideSlice];
   Mailbox source;
   Mailbox destination;
-  unsigned sign;  ///< the word of the exchange buffer that wakes the slice
+  unsigned signal;  ///< the word of the exchange buffer that wakes the slice
   int first_output;
   int spans;
   int bytes;  ///< of this header and the weights after it; 0 ends a block's list

@@ -48,7 +48,7 @@ class InputReader {
 
   /// Asks again until what was requested is this batch's, and moves on to the next group. Loads
   /// share a scoreboard, so waiting for one group after requesting the next would wait for both.
-  /// Returns whether it had to.
+  /// Returns whether it had to ask again.
   __device__ __forceinline__ bool receive(Words& x) {
     bool repeated = false;
     const auto is_stale = [&](const uint4& words) {
@@ -97,7 +97,7 @@ class Multiplier {
     inputs.clear(x[1]);
     hold_weights(slice, spans);
 
-    await_first_sign(slice, batch);
+    await_signal(slice, batch);
     inputs.request(x[0]);
     if (slice.first_layer) prefetch_inputs(batch);
 #pragma unroll 1
@@ -167,8 +167,7 @@ class Multiplier {
     ptx::arrive_at<kBlockThreads>(kSumsWritten + set);
   }
 
-  // This batch's later groups would otherwise each wait their turn for HBM. Four blocks share it
-  // out.
+  // Four blocks share this out. The batch's later groups would otherwise each wait for HBM.
   __device__ void prefetch_inputs(const Batch& batch) const {
     const std::byte* inputs = params_.inputs + std::int64_t{batch.first_row} * params_.input_bytes;
     const int byte = plan::kGroupRows * params_.input_bytes +
@@ -179,18 +178,18 @@ class Multiplier {
   // Whole blocks spinning on all their data would cost more power than the arithmetic, and asking
   // for it only once a word of it has come would cost a second trip to L2. So one thread polls one
   // word of what the layer before reads, and the rest wake when that has come.
-  __device__ void await_first_sign(const SliceHeader& slice, const Batch& batch) const {
+  __device__ void await_signal(const SliceHeader& slice, const Batch& batch) const {
     if (threadIdx.x == 0) {
-      const auto sign = exchange_word(params_, slice.sign);
-      if (slice.sign < kFirstMailbox) {
+      const auto signal = exchange_word(params_, slice.signal);
+      if (slice.signal < kFirstMailbox) {
         const std::uint32_t per_batch =
             (params_.output_width + kOutputs - 1) / kOutputs * kFinisherWarps;
         // The count wraps, and in a network of one layer other blocks may have raised it already.
-        while (static_cast<int>(sign.load(cuda::memory_order_relaxed) - batch.index * per_batch) <
+        while (static_cast<int>(signal.load(cuda::memory_order_relaxed) - batch.index * per_batch) <
                0) {
         }
       } else {
-        while ((sign.load(cuda::memory_order_relaxed) & kFlags) != batch.flags()) {
+        while ((signal.load(cuda::memory_order_relaxed) & kFlags) != batch.flags()) {
         }
       }
     }

@@ -33,8 +33,8 @@ std::vector<Mailbox> lay_out_mailboxes(const PassProblem& problem) {
 
 // The first two layers wake when the last batch is written. Slices watch different words, to spread
 // their polls over L2.
-unsigned sign_of(const Network& network, const plan::Slice& slice,
-                 const std::vector<Mailbox>& mailboxes) {
+unsigned signal_of(const Network& network, const plan::Slice& slice,
+                   const std::vector<Mailbox>& mailboxes) {
   const int index = slice.first_output / plan::kWideSlice;
   if (slice.layer < 2) return (index * 2 + slice.layer) % kCountCopies * kCountStride;
   const std::int64_t spans = ceil_div(
@@ -52,7 +52,7 @@ void append_slice(std::vector<std::byte>& image, const Network& network, const p
   const std::int64_t weight_bytes = input_bytes * slice_outputs;
   SliceHeader header{.source = mailboxes[slice.layer],
                      .destination = mailboxes[slice.layer + 1],
-                     .sign = sign_of(network, slice, mailboxes),
+                     .signal = signal_of(network, slice, mailboxes),
                      .first_output = slice.first_output,
                      .spans = static_cast<int>(input_bytes / plan::kSpanBytes),
                      .bytes = static_cast<int>(sizeof(SliceHeader) + weight_bytes),

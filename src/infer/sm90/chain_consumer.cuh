@@ -8,8 +8,8 @@
 namespace tj::mlp {
 
 /// A warp that multiplies its slabs of weights by a band, and adds the bias, scales and rectifies.
-/// Activations are wgmma's second operand,
-/// where their zeros save the most, and so a thread has only two outputs of each slab.
+/// Activations are wgmma's second operand, where their zeros save the most, and so a thread has
+/// only two outputs of each slab.
 ///
 /// Lane l has sums[slab][4g + 2h + i] for row 8g + 2(l%4) + i and the warp's output 2(l/4) + h.
 template <class Block>

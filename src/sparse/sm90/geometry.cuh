@@ -23,7 +23,7 @@ struct Geometry {
   static constexpr Format kA = kMaths[kMathRow].a;
   static constexpr bool kIntegerSums = kMaths[kMathRow].sums_integers();
   static constexpr bool kPromotes = kMaths[kMathRow].promotes();
-  static constexpr bool kWidens = true;  ///< to the writer: a thread's two outputs are neighbours
+  static constexpr bool kPairsColumns = true;
   static constexpr bool kCorrects = false;
   static constexpr bool kBlockScales = false;
   static constexpr bool kTransposes = false;
