@@ -186,6 +186,24 @@ __device__ __forceinline__ void round_results(const EpilogueParams& e, const Val
   }
 }
 
+/// Stores what round_results has left, one element at a time, in a C that is one matrix.
+template <bool kIntegerSums, class Values>
+__device__ __forceinline__ void store_results(const WgmmaParams& params, const Values& values) {
+  const EpilogueParams& e = params.epilogue;
+  const auto store_each = [&]<class Result>(Result* c) {
+    values.each([&](std::uint32_t value, int row, int column) {
+      if (row < e.m && column < e.n) c[row * e.c_stride + column] = static_cast<Result>(value);
+    });
+  };
+  if (params.result_bits == 32) {
+    store_each(reinterpret_cast<std::uint32_t*>(e.c));
+  } else if (!kIntegerSums || params.result_bits == 16) {
+    store_each(reinterpret_cast<std::uint16_t*>(e.c));
+  } else {
+    store_each(reinterpret_cast<std::uint8_t*>(e.c));
+  }
+}
+
 /// The last steps in full, with ordinary stores, for `count` results in a column of C from
 /// `row` down. `value_at(i)` gives the i-th. Their old values are read `kBatch` at a time.
 template <bool kIntegerSums, int kBatch, class ValueAt>

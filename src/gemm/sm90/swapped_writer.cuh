@@ -131,11 +131,6 @@ class SwappedWriter {
 
   __device__ __forceinline__ void store(const Values& values) const {
     const EpilogueParams& e = params_.epilogue;
-    const auto store_each = [&]<class Result>(Result* c) {
-      values.each([&](std::uint32_t value, int row, int column) {
-        if (row < e.m && column < e.n) c[row * e.c_stride + column] = static_cast<Result>(value);
-      });
-    };
     if (Sizes::kPairsColumns && params_.path == plan::ResultPath::pairs) {
       auto* c = reinterpret_cast<std::uint32_t*>(e.c) + column_ / 2;
 #pragma unroll
@@ -144,12 +139,8 @@ class SwappedWriter {
         const std::uint32_t* pair = values.sums + i / 2 * 4 + i % 2;
         if (row < e.m) c[row * (e.c_stride / 2)] = __byte_perm(pair[0], pair[2], 0x5410);
       }
-    } else if (params_.result_bits == 32) {
-      store_each(reinterpret_cast<std::uint32_t*>(e.c));
-    } else if (!Sizes::kIntegerSums || params_.result_bits == 16) {
-      store_each(reinterpret_cast<std::uint16_t*>(e.c));
     } else {
-      store_each(reinterpret_cast<std::uint8_t*>(e.c));
+      store_results<Sizes::kIntegerSums>(params_, values);
     }
   }
 

@@ -255,20 +255,8 @@ class TransposingWriter {
 
   // For a C that TMA cannot reach.
   __device__ __forceinline__ void store(const Pieces<1>& piece) const {
-    const EpilogueParams& e = params_.epilogue;
-    round_results<Sizes::kIntegerSums>(e, piece);
-    const auto store_each = [&]<class Result>(Result* c) {
-      piece.each([&](std::uint32_t value, int row, int column) {
-        if (row < e.m && column < e.n) c[row * e.c_stride + column] = static_cast<Result>(value);
-      });
-    };
-    if (params_.result_bits == 32) {
-      store_each(reinterpret_cast<std::uint32_t*>(e.c));
-    } else if (!Sizes::kIntegerSums || params_.result_bits == 16) {
-      store_each(reinterpret_cast<std::uint16_t*>(e.c));
-    } else {
-      store_each(reinterpret_cast<std::uint8_t*>(e.c));
-    }
+    round_results<Sizes::kIntegerSums>(params_.epilogue, piece);
+    store_results<Sizes::kIntegerSums>(params_, piece);
     __syncwarp();
   }
 
