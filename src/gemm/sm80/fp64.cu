@@ -6,6 +6,7 @@
 
 #include "core/integers.hpp"
 #include "gemm/gpu/fp64_kernels.hpp"
+#include "gemm/gpu/thread.cuh"
 #include "gemm/plan/fp64_split.hpp"
 #include "gpu/ptx/async_copy.cuh"
 #include "gpu/ptx/control.cuh"
@@ -38,7 +39,6 @@ struct Stage {
 
 using Patch = double[kResults];
 
-__device__ int lane() { return static_cast<int>(threadIdx.x % 32); }
 __device__ int warp_row() { return threadIdx.x / 32 / kWarpsAcross * kWarpSide; }
 __device__ int warp_column() { return threadIdx.x / 32 % kWarpsAcross * kWarpSide; }
 

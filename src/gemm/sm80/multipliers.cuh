@@ -6,13 +6,12 @@
 
 #include "gemm/gpu/epilogue.cuh"
 #include "gemm/gpu/operand_type.cuh"
+#include "gemm/gpu/thread.cuh"
 #include "gemm/gpu/widener.cuh"
 #include "gemm/sm80/pipeline.cuh"
 #include "gpu/ptx/mma_sync.cuh"
 
 namespace tj::gemm::sm80 {
-
-__device__ inline int lane() { return static_cast<int>(threadIdx.x % 32); }
 
 template <int kCount>
 __device__ __forceinline__ auto& quad_at(std::uint32_t (&words)[kCount], int quad) {

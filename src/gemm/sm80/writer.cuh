@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gemm/gpu/epilogue.cuh"
+#include "gemm/gpu/thread.cuh"
 #include "gemm/sm80/mma_sync.hpp"
 
 namespace tj::gemm::sm80 {
@@ -118,8 +119,7 @@ class RunWriter {
         store_column<Sizes::kIntegerSums, 1>(e, values.matrix, values.row(i), values.column(i), 1,
                                              [&](int) { return values.sums[0]; });
       }
-#pragma unroll
-      for (int j = 1; j < kCount; ++j) values.sums[j - 1] = values.sums[j];
+      drop_front<1>(values.sums);
     }
   }
 };

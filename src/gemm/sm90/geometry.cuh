@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gemm/gpu/kernels.hpp"
+#include "gemm/gpu/thread.cuh"
 
 namespace tj::gemm {
 
@@ -62,8 +63,6 @@ struct Geometry {
   static constexpr int kHeldChunks = std::clamp(kSpareRegisters, 0, kSums) / kChunkWords;
 };
 
-__device__ inline int lane() { return static_cast<int>(threadIdx.x % 32); }
-
 /// The shuffle tells the compiler that the whole warp agrees. Asking again spares a register.
 __device__ inline int warp() { return __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0); }
 __device__ inline int warpgroup() { return warp() >> 2; }
@@ -81,12 +80,5 @@ struct ClusterPlace {
     index = static_cast<int>(block) >> (cluster.m >> 1) >> (cluster.n >> 1);
   }
 };
-
-/// Registers cannot be indexed at run time, so a rolled loop moves its next `kCount` to the front.
-template <int kCount, int kWords>
-__device__ __forceinline__ void drop_front(std::uint32_t (&words)[kWords]) {
-#pragma unroll
-  for (int i = kCount; i < kWords; ++i) words[i - kCount] = words[i];
-}
 
 }  // namespace tj::gemm
