@@ -12,6 +12,19 @@ plan::Card current_card();
 /// Enough blocks for `threads` threads of a helper kernel, whose blocks loop over what is left.
 gpu::Grid helper_grid(std::int64_t threads, const plan::Card& card);
 
+/// Launches a helper kernel that starts only when the one before it has ended.
+template <class Params>
+void launch_in_order(void (*kernel)(Params), std::int64_t threads, const Params& params,
+                     Stream stream) {
+  if (threads == 0) return;
+  gpu::launch(gpu::Kernel::of(kernel, kHelperThreads),
+              {.blocks = helper_grid(threads, current_card()).blocks}, &params, stream);
+}
+
+/// A product on constant weights does not wait for the kernel just before it, so whatever writes
+/// weights ends with this empty one.
+void seal_weights(Stream stream);
+
 gpu::Grid main_grid(const plan::Tiling& tiling, const plan::Card& card);
 
 /// Turns a plan into kernel launches.

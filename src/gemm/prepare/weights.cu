@@ -34,23 +34,18 @@ __global__ void read_weight_values(const __grid_constant__ WeightJob job) {
   share_among_teams<1>(job.shares(), [&](std::int64_t share) { job.read_values(share); });
 }
 
-__global__ void do_nothing(const __grid_constant__ WeightJob /*job*/) {}
-
-void launch_in_order(void (*kernel)(WeightJob), std::int64_t threads, const WeightJob& job,
-                     Stream stream) {
-  if (threads == 0) return;
-  gpu::launch(gpu::Kernel::of(kernel, kHelperThreads),
-              {.blocks = helper_grid(threads, current_card()).blocks}, &job, stream);
-}
+__global__ void do_nothing(int /*nothing*/) {}
 
 void prepare_on_gpu(const WeightJob& job, Stream stream) {
   launch_in_order(write_weight_scales, job.units() * 32, job, stream);
   launch_in_order(write_weight_codes, job.shares(), job, stream);
-  // A GEMM on constant weights does not wait for the kernel just before it.
-  launch_in_order(do_nothing, 1, job, stream);
+  seal_weights(stream);
 }
 
 }  // namespace
+
+void seal_weights(Stream stream) { launch_in_order(do_nothing, 1, 0, stream); }
+
 }  // namespace tj::gemm
 
 void tj::prepare_weights(const WeightsFormat& format, const UnpackedMatrix& values, void* prepared,

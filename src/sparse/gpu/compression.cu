@@ -10,6 +10,7 @@ namespace tj::sparse {
 namespace {
 
 using gemm::for_each_job;
+using gemm::launch_in_order;
 
 struct PruneParams {
   DenseRows from;
@@ -51,17 +52,6 @@ __global__ void read_runs(const __grid_constant__ Compression job) {
   for_each_job<1>(job.runs(), [&](std::int64_t run) { job.read_run(run); });
 }
 
-// A product on constant weights does not wait for the kernel just before it, so this comes last.
-__global__ void stand_between(int /*nothing*/) {}
-
-template <class Params>
-void launch_after(void (*kernel)(Params), std::int64_t threads, const Params& params,
-                  Stream stream) {
-  if (threads == 0) return;
-  gpu::launch(gpu::Kernel::of(kernel, gemm::kHelperThreads),
-              {.blocks = gemm::helper_grid(threads, gemm::current_card()).blocks}, &params, stream);
-}
-
 // The answer passes through `scratch`, which is 8 bytes of device memory.
 void require_sparse(const DenseRows& rows, void* scratch, Stream stream) {
   if (rows.groups() == 0) return;
@@ -73,8 +63,8 @@ void require_sparse(const DenseRows& rows, void* scratch, Stream stream) {
   constexpr const char* kDoing = "checking that weights are 2:4";
   std::int64_t first = 0;
   gpu::check(cudaMemsetAsync(scratch, 0xff, sizeof first, stream), kDoing);
-  launch_after(find_crowded, rows.groups(), {rows, static_cast<unsigned long long*>(scratch)},
-               stream);
+  launch_in_order(find_crowded, rows.groups(), {rows, static_cast<unsigned long long*>(scratch)},
+                  stream);
   gpu::check(cudaMemcpyAsync(&first, scratch, sizeof first, cudaMemcpyDeviceToHost, stream),
              kDoing);
   gpu::check(cudaStreamSynchronize(stream), kDoing);
@@ -87,8 +77,8 @@ void require_sparse(const DenseRows& rows, void* scratch, Stream stream) {
 void tj::prune(const UnpackedMatrix& values, void* pruned, Stream stream) {
   using namespace sparse;
   const PruneParams params{DenseRows(values), pruned_rows(values, pruned)};
-  launch_after(prune_groups, params.from.groups(), params, stream);
-  launch_after(stand_between, 1, 0, stream);
+  launch_in_order(prune_groups, params.from.groups(), params, stream);
+  gemm::seal_weights(stream);
 }
 
 void tj::compress_weights(const WeightsFormat& format, const UnpackedMatrix& values,
@@ -96,13 +86,13 @@ void tj::compress_weights(const WeightsFormat& format, const UnpackedMatrix& val
   using namespace sparse;
   const Compression job(format, values, compressed);
   if (pruning == Pruning::refused) require_sparse(job.values(), compressed, stream);
-  launch_after(write_scales, job.scales() * 32, job, stream);
-  launch_after(write_runs, job.runs(), job, stream);
-  launch_after(stand_between, 1, 0, stream);
+  launch_in_order(write_scales, job.scales() * 32, job, stream);
+  launch_in_order(write_runs, job.runs(), job, stream);
+  gemm::seal_weights(stream);
 }
 
 void tj::decompress(const WeightsFormat& format, const void* compressed, float* values,
                     Stream stream) {
   const sparse::Compression job(format, compressed, values);
-  sparse::launch_after(sparse::read_runs, job.runs(), job, stream);
+  gemm::launch_in_order(sparse::read_runs, job.runs(), job, stream);
 }
