@@ -127,10 +127,7 @@ template <class Sizes>
 struct ConvWriter : gemm::TileWriter<Sizes> {
   using gemm::TileWriter<Sizes>::TileWriter;
 
-  __device__ bool begin(const gemm::TileJob& job) {
-    gemm::TileWriter<Sizes>::begin(job);
-    return true;
-  }
+  __device__ bool begin(const gemm::TileJob& /*job*/) const { return true; }
 };
 
 /// Adds two 16-bit elements of a residual to their sums.
