@@ -4,7 +4,7 @@
 #include <cuda_fp16.h>
 
 #include "core/integers.hpp"
-#include "gpu/check.hpp"
+#include "gemm/gpu/launcher.hpp"
 #include "gpu/launch.hpp"
 #include "gpu/ptx/control.cuh"
 #include "train/mask.hpp"
@@ -296,20 +296,11 @@ __global__ void __launch_bounds__(kThreads)
   atomicAdd(&p.counts->lost, lost);
 }
 
-bool overlaps_launches() {
-  int device = 0;
-  int major = 0;
-  gpu::check(cudaGetDevice(&device), "looking for a GPU");
-  gpu::check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
-             "reading the GPU's properties");
-  return major >= 9;
-}
-
 template <class Params>
 void launch_blocks(void (*kernel)(Params), std::int64_t blocks, const Params& params, Stream stream,
                    int threads = kThreads) {
   const gpu::Grid grid{.blocks = static_cast<unsigned>(blocks),
-                       .overlap_prologue = overlaps_launches()};
+                       .overlap_prologue = gemm::current_card().overlaps_launches()};
   gpu::launch(gpu::Kernel::of(kernel, threads), grid, &params, stream);
 }
 
