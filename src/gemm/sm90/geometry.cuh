@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gemm/gpu/kernels.hpp"
+#include "gemm/gpu/thread.cuh"
 
 namespace tj::gemm {
 
@@ -32,8 +33,10 @@ struct Geometry {
   static constexpr bool kCorrects = kMath.summing == plan::Summing::corrected;
   static constexpr bool kBlockScales = kMath.summing == plan::Summing::block_scaled;
   static constexpr bool kWidens = kMath.widens();
+  /// In a swapped tile, a thread's two columns are neighbours, and not 8 apart.
+  static constexpr bool kPairsColumns = kWidens;
   static constexpr bool kTransposes = kMath.transposes();
-  static constexpr bool kTerms = kA == Format::b1 || kCorrects;
+  static constexpr bool kTerms = kA == Format::b1 || kCorrects;  ///< see EpilogueParams::row_terms
   static constexpr int kElementBytes = kMath.tma_element_bytes();
 
   /// wgmma's N.
@@ -53,14 +56,12 @@ struct Geometry {
   static constexpr int kConsumerRegisters = kConsumers == 3 ? 160 : 232;
   static constexpr bool kDealsRegisters = kConsumers > 1 && kBlocksPerSm == 1;
 
-  /// Chunks of a finished tile that can wait in spare registers while the next tile starts.
   static constexpr int kWorkingRegisters = kBlockScales ? 48 : 40;
   static constexpr int kSpareRegisters =
       kConsumerRegisters - kWorkingRegisters - kSums - (kPromotes ? kPassWidth / 2 : 0);
+  /// Chunks of a finished tile that can wait in spare registers while the next tile starts.
   static constexpr int kHeldChunks = std::clamp(kSpareRegisters, 0, kSums) / kChunkWords;
 };
-
-__device__ inline int lane() { return static_cast<int>(threadIdx.x % 32); }
 
 /// The shuffle tells the compiler that the whole warp agrees. Asking again spares a register.
 __device__ inline int warp() { return __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0); }
@@ -79,12 +80,5 @@ struct ClusterPlace {
     index = static_cast<int>(block) >> (cluster.m >> 1) >> (cluster.n >> 1);
   }
 };
-
-/// Registers cannot be indexed at run time, so a rolled loop moves its next `kCount` to the front.
-template <int kCount, int kWords>
-__device__ __forceinline__ void drop_front(std::uint32_t (&words)[kWords]) {
-#pragma unroll
-  for (int i = kCount; i < kWords; ++i) words[i - kCount] = words[i];
-}
 
 }  // namespace tj::gemm

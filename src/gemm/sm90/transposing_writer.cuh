@@ -10,11 +10,9 @@
 namespace tj::gemm {
 
 /// Takes a warpgroup's part of each wide tile to C, in pieces of some rows by a slab's outputs. A
-/// warp has only 16 results of a row, so the four lay theirs side by side in shared memory, for
-/// TMA.
+/// warp has only 16 results of a row, so the four join theirs in shared memory, for TMA.
 ///
-/// Of a piece, lane l has sums[4g + 2h + i] for row 8g + 2(l%4) + i and the warp's column 2(l/4) +
-/// h.
+/// Lane l has a piece's sums[4g + 2h + i] for row 8g + 2(l%4) + i and the warp's column 2(l/4) + h.
 template <class Sizes>
 class TransposingWriter {
  public:
@@ -29,8 +27,7 @@ class TransposingWriter {
     if (params.path == plan::ResultPath::boxes) ptx::prefetch_tensor_map(params.c);
   }
 
-  /// Asks for the epilogue's vectors, and returns whether the warpgroup has any results in the
-  /// tile.
+  /// Asks for the epilogue's vectors, and says whether the warpgroup has results in the tile.
   __device__ __forceinline__ bool begin(const TileJob& job) {
     const EpilogueParams& e = params_.epilogue;
     row_ = job.row;
@@ -154,9 +151,9 @@ class TransposingWriter {
     }
   };
 
-  __device__ __forceinline__ float fetch_row_scale(int run) const {
+  __device__ __forceinline__ float fetch_row_scale(int i) const {
     if constexpr (!kFetchesEarly) __syncwarp();  // or the compiler would fetch them all at once
-    return load_row_scale(params_.epilogue, {}, row_ + run * 32 + lane());
+    return load_row_scale(params_.epilogue, {}, row_ + i * 32 + lane());
   }
 
   __device__ __forceinline__ void fetch_entries(ColumnVector which, Entries& entries) const {
@@ -258,20 +255,8 @@ class TransposingWriter {
 
   // For a C that TMA cannot reach.
   __device__ __forceinline__ void store(const Pieces<1>& piece) const {
-    const EpilogueParams& e = params_.epilogue;
-    round_results<Sizes::kIntegerSums>(e, piece);
-    const auto store_each = [&]<class Result>(Result* c) {
-      piece.each([&](std::uint32_t value, int row, int column) {
-        if (row < e.m && column < e.n) c[row * e.c_stride + column] = static_cast<Result>(value);
-      });
-    };
-    if (params_.result_bits == 32) {
-      store_each(reinterpret_cast<std::uint32_t*>(e.c));
-    } else if (!Sizes::kIntegerSums || params_.result_bits == 16) {
-      store_each(reinterpret_cast<std::uint16_t*>(e.c));
-    } else {
-      store_each(reinterpret_cast<std::uint8_t*>(e.c));
-    }
+    round_results<Sizes::kIntegerSums>(params_.epilogue, piece);
+    store_results<Sizes::kIntegerSums>(params_, piece);
     __syncwarp();
   }
 
