@@ -6,9 +6,9 @@
 #include "core/fail.hpp"
 #include "meter/board/claim.hpp"
 #include "meter/board/rest.hpp"
-#include "meter/load.hpp"
 #include "meter/pauses.hpp"
 #include "meter/summary.hpp"
+#include "meter/trials/load.hpp"
 
 namespace tj {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "meter/comparison.hpp"
-#include "meter/swings.hpp"
+#include "meter/trials/swings.hpp"
 
 namespace tj::meter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "meter/board/nvml.hpp"
-#include "meter/session.hpp"
+#include "meter/trials/session.hpp"
 
 namespace tj {
 

@@ -6,7 +6,7 @@
 #include "core/random.hpp"
 #include "meter/board/rest.hpp"
 #include "meter/doubts.hpp"
-#include "meter/swings.hpp"
+#include "meter/trials/swings.hpp"
 
 namespace tj::meter {
 namespace {

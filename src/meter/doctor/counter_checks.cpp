@@ -6,8 +6,8 @@
 #include "meter/board/sampler.hpp"
 #include "meter/doctor/diagnosis.hpp"
 #include "meter/doubts.hpp"
-#include "meter/session.hpp"
 #include "meter/summary.hpp"
+#include "meter/trials/session.hpp"
 
 namespace tj::meter {
 namespace {

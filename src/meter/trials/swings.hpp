@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "meter/board/sampler.hpp"
-#include "meter/load.hpp"
 #include "meter/statistics.hpp"
+#include "meter/trials/load.hpp"
 
 // At the power cap, the controller swings the clock to and fro. That is no noise: it repeats, and
 // so cancels over whole swings, and what does not repeat from one swing to the next is the error.

@@ -1,4 +1,4 @@
-#include "meter/load.hpp"
+#include "meter/trials/load.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -10,8 +10,8 @@
 #include "meter/board/claim.hpp"
 #include "meter/board/sampler.hpp"
 #include "meter/doubts.hpp"
-#include "meter/load.hpp"
 #include "meter/summary.hpp"
+#include "meter/trials/load.hpp"
 
 namespace tj::meter {
 

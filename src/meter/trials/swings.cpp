@@ -1,4 +1,4 @@
-#include "meter/swings.hpp"
+#include "meter/trials/swings.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "meter/session.hpp"
+#include "meter/trials/session.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,8 +9,8 @@
 #include "meter/pauses.hpp"
 #include "meter/protocol.hpp"
 #include "meter/summary.hpp"
-#include "meter/swings.hpp"
-#include "meter/uneven_calls.hpp"
+#include "meter/trials/swings.hpp"
+#include "meter/trials/uneven_calls.hpp"
 
 namespace tj::meter {
 namespace {

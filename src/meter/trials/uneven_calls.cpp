@@ -1,4 +1,4 @@
-#include "meter/uneven_calls.hpp"
+#include "meter/trials/uneven_calls.hpp"
 
 #include <algorithm>
 
