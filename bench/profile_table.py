@@ -62,7 +62,9 @@ def plant_row(name: str, step: Step, step_seconds: float) -> Any:
         return lambda: [step(), *(plant() for key, plant in plants.items() if key != absent)]
 
     where = tj.profile(without(""), label=f"{name} with plants", seconds=PLANT_BUDGET)
-    contest = tj.compare({key: without(key) for key in ("both", *plants)}, trials=4, margin=0.05)
+    # A small difference of two steps needs long trials, after the power controller has settled.
+    sides = {key: without(key) for key in ("both", *plants)}
+    contest = tj.compare(sides, protocol="thorough", seconds=2.2)
     parts = {part["name"]: part for part in where.by("module")}
     row: dict[str, Any] = where.row | {"plants": []}
     for key in plants:

@@ -2,7 +2,8 @@
 
     python cheaper_model.py [--model NAME] [--recipe fp8] [--tokens N] [--save FILE]
 
-It needs a Hopper card, with room for the model and a copy of it.
+It needs a Hopper card, with room for the model and a copy of it. Random weights magnify rounding
+from layer to layer, so judge a recipe's accuracy on a trained model.
 """
 
 import argparse

@@ -10,11 +10,13 @@ from . import (  # noqa: F401 - they register their figures
     conv,
     host,
     instructions,
+    meter,
     peers,
     profiles,
     readme,
     sparse,
     tracker,
+    training,
     workloads,
 )
 from .records import FigureError

@@ -23,14 +23,14 @@ def perplexity(results: Results) -> Table:
 
 @figure
 def predictor(results: Results) -> Table:
-    headings, lines = ["Cost"], [[name] for name in PREDICTED]
-    for title, name in {"held-out": "held-out", "fitted": "fit"}.items():
+    sets = {"held-out": "H100, held out", "fit": "H100, fitted", "h200": "H200, random"}
+    lines = []
+    for name, title in sets.items():
         rows = results[f"predictor/{name}-score"].rows("modelled")
-        headings += [f"{len(rows)} {title} shapes: median", "Worst"]
-        for line, key in zip(lines, PREDICTED.values(), strict=True):
-            errors = [abs(row[key]) for row in rows]
-            line += [f"{statistics.median(errors):.1%}", f"{max(errors):.0%}"]
-    return Table(headings, lines)
+        errors = ([abs(row[key]) for row in rows] for key in PREDICTED.values())
+        cells = (f"{statistics.median(each):.1%} ({max(each):.0%})" for each in errors)
+        lines.append([title, str(len(rows)), *cells])
+    return Table(["Shapes", "Count", *PREDICTED], lines)
 
 
 @figure

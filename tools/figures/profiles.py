@@ -1,22 +1,65 @@
-"""The table of how well profiles add up."""
+"""The tables of how well profiles add up, and of how rightly they price one operator."""
 
-from .cells import cost, signed
-from .records import Results
+from .cells import amount, cost, signed
+from .records import Results, Row
 from .regions import Table, figure
 
-STEPS = {"decode": "Eager decoding of Llama-8B", "tiny_decode": "Eager decoding of TinyLlama"}
+STEPS = {
+    "prefill": "Prefill of four Llama-8B layers, 4,096 tokens",
+    "decode": "Eager decoding of Llama-8B",
+    "tiny_decode": "Eager decoding of TinyLlama",
+    "resnet": "A ResNet-50 training step",
+    "vit": "ViT-B/16 on 128 images",
+    "compiled": "Two compiled TinyLlama layers",
+}
+
+
+def profiles_of(results: Results, label: str) -> list[tuple[str, Row]]:
+    """With the card of each."""
+    return [
+        (record.card, row)
+        for record in results.matching("profile/*")
+        for row in record.rows(workload="profile", label=label)
+    ]
 
 
 @figure
 def profiles(results: Results) -> Table:
     lines = [
         [
-            STEPS[row["label"]],
+            title,
+            card,
             cost(row),
             signed(row["unexplained_share"]),
             f"{row['profile_seconds']:.0f} s",
         ]
-        for record in results.matching("profile/*")
-        for row in record.rows(workload="profile")
+        for label, title in STEPS.items()
+        for card, row in profiles_of(results, label)
     ]
-    return Table(["Step", "Its cost", "Unexplained", "The profile took"], lines)
+    return Table(["Step", "Card", "Its cost", "Unexplained", "The profile took"], lines, labels=2)
+
+
+def added(plant: Row) -> str:
+    """With the interval of the ratio of the step without it to the step with it."""
+    both, without = plant["with_and_without"]
+    width = without["versus_net_joules_ratio_high"] - without["versus_net_joules_ratio_low"]
+    doubt = width / 2 * both["net_joules"] / plant["added_net_joules"]
+    return f"{amount(plant['added_net_joules'], 'J')} ± {doubt:.0%}"
+
+
+@figure
+def plants(results: Results) -> Table:
+    lines = [
+        [
+            title,
+            plant["name"],
+            added(plant),
+            signed(plant["error"]),
+            signed(plant["error_by_time"]),
+        ]
+        for label, title in STEPS.items()
+        for _, row in profiles_of(results, f"{label} with plants")
+        for plant in row["plants"]
+    ]
+    headings = ["Step", "The plant is bound by", "It adds", "The profile", "A share by time"]
+    return Table(headings, lines, labels=2, cited=False)

@@ -24,7 +24,8 @@ FORMATS = {
 
 @figure
 def saving(results: Results) -> str:
-    record, plain, _, ours = llama_step(results, "eager-prefill")
+    record = results["eager/h200-cheaper-model"]
+    plain, ours = (record.row(label=side) for side in ("bf16", "fp8"))
     before, after = (amount(row["joules"], "J") for row in (plain, ours))
     saved = 1 - ours["versus"]["joules_ratio"]
     return f"from {before} to {after} on an {record.card}, which is **{saved:.0%} less**"

@@ -60,7 +60,7 @@ class Record:
             commit += " with local edits"
         protocol = next((row["protocol"] for row in self.json["rows"] if "protocol" in row), None)
         if protocol is None:
-            machine = "cpu" in environment and environment.get("gpu", environment["cpu"])
+            machine = environment.get("gpu", environment.get("cpu"))
             return f"{machine.removeprefix('NVIDIA ')}, {commit}" if machine else commit
         name = environment.get("protocol", protocol["name"])
         method = f"`{name}` protocol"

@@ -9,8 +9,9 @@ from .workloads import baseline_of
 @figure
 def sparse_products(results: Results) -> Table:
     lines = []
-    for record in [*results.matching("sparse/*-square"), *results.matching("sparse/*-layer")]:
-        for own in record.rows(impl="own"):
+    squares = (results["sparse/h100-square"], results["h200"])
+    for record in [*squares, *results.matching("sparse/*-layer")]:
+        for own in record.rows(workload="gemm", sparse=True, impl="own"):
             costs = [cost(own), cost(baseline_of(record, own))]
             ratios = [ratio(own, "seconds"), ratio(own)]
             lines.append([own["shape"], f"`{own['format']}`", record.card, *costs, *ratios])

@@ -3,10 +3,9 @@
 import statistics
 
 from .cells import amount, signed
-from .records import Results
+from .records import Record, Results, Row
 from .regions import Table, figure
 
-RECORD = "track/h100"
 LOOPS = {
     "queued ahead": "Steps are queued ahead of the GPU",
     "waited for in the span": "The host waits for each step, inside its span",
@@ -20,34 +19,43 @@ WORK = {
 
 
 @figure
-def span_cost(results: Results) -> str:
-    span, latest = (
-        amount(results[RECORD].row(label=label)["host_seconds"], "s")
-        for label in ("a span", "latest()")
-    )
-    return f"From Python, an empty span takes {span} and `latest()` {latest}"
+def span_cost(results: Results) -> Table:
+    records = results.matching("track/*")
+    lines = [
+        [title, *(amount(record.row(label=label)["host_seconds"], "s") for record in records)]
+        for label, title in {"a span": "An empty span", "latest()": "`latest()`"}.items()
+    ]
+    hosts = (f"The {record.card}'s host" for record in records)
+    return Table(["From Python", *hosts], lines, cited=False)
 
 
 @figure
 def slowdown(results: Results) -> Table:
-    record, lines = results[RECORD], []
-    for label, title in LOOPS.items():
-        rounds = record.row(label=label)["slowdowns"]
-        spread = f"{min(rounds):.2%} to {max(rounds):.2%}"
-        lines.append([title, f"{statistics.median(rounds):.2%}", spread])
-    row = record.row(label="bound by the host")
+    def median(row: Row) -> str:
+        rounds = row["slowdowns"]
+        text = f"{statistics.median(rounds):.2%} ({min(rounds):.2%} to {max(rounds):.2%})"
+        return text.replace("-", "−")
+
+    def added(row: Row) -> str:
+        return f"{amount(row['added_seconds'], 's')} on {amount(row['seconds'], 's')}"
+
+    records = results.matching("track/*")
+    lines = [
+        [title, *(median(record.row(label=label)) for record in records)]
+        for label, title in LOOPS.items()
+    ]
     title = "The host is the limit; spans alone, on every other step"
-    lines.append([title, f"{row['added_seconds'] / row['seconds']:.2%}", ""])
-    return Table(["Loop of 1 ms steps", "Median slowdown", "Rounds"], lines, cited=False)
+    lines.append([title, *(added(record.row(label="bound by the host")) for record in records)])
+    return Table(["Loop of 1 ms steps", *(record.card for record in records)], lines, cited=False)
 
 
 @figure
 def tracked_totals(results: Results) -> Table:
-    lines = []
-    for label, title in WORK.items():
-        span, call = (
-            results[RECORD].row(label=label, workload=kind) for kind in ("span", "callable")
-        )
+    def error(record: Record, label: str) -> str:
+        span, call = (record.row(label=label, workload=kind) for kind in ("span", "callable"))
         watts = span["joules"] / span["seconds"]
-        lines.append([title, f"{watts:.0f} W", signed(span["joules"] / call["joules"] - 1)])
-    return Table(["3 s of spans", "Power", "Joules, against `measure`"], lines)
+        return f"{signed(span['joules'] / call['joules'] - 1)} at {watts:.0f} W"
+
+    records = results.matching("track/*")
+    lines = [[title, *(error(each, label) for each in records)] for label, title in WORK.items()]
+    return Table(["3 s of spans", *(record.card for record in records)], lines)

@@ -2,7 +2,7 @@
 
 import gemm_targets
 
-from .cells import amount, cost, number, percent, ranged, ratio, whole
+from .cells import amount, cost, number, ratio, whole
 from .records import FigureError, Record, Results, Row
 from .regions import Table, figure
 
@@ -29,7 +29,7 @@ def llama_step(results: Results, step: str) -> tuple[Record, Row, Row, Row]:
 def baseline_of(record: Record, row: Row) -> Row | None:
     if "versus" not in row:
         return None
-    same_work = {key: row.get(key) for key in ("workload", "shape", "batch")}
+    same_work = {key: row.get(key) for key in ("workload", "shape", "batch", "sparse")}
     return record.row(impl=row["versus"]["impl"], format=row["versus"]["format"], **same_work)
 
 
@@ -75,7 +75,7 @@ def emulation(results: Results) -> Table:
 @figure
 def square(results: Results) -> Table:
     lines = []
-    for record in results.matching("square/*"):
+    for record in (results["square/h100"], results["h200"]):
         for own in record.rows(workload="gemm", shape=SQUARE, impl="own", sparse=None):
             costs = [cost(own), cost(baseline_of(record, own))]
             ratios = [ratio(own, "seconds"), ratio(own)]
@@ -116,9 +116,8 @@ def floors(results: Results) -> Table:
         "Floor net energy": "Net (Its floor, measured)",
         "Our energy over it": "Net (Kernel over floor, measured)",
     }
-    # The second record lends its probe, and the lines of its own products are left out.
-    lines = results.reported(["square/h100", "h100"], "Distance from the floor at 8192³")
-    ours = (line for line in lines if (line["Kernel"], line["Card"]) == ("own", lines[0]["Card"]))
+    lines = results.reported(["h200"], "Distance from the floor at 8192³")
+    ours = (line for line in lines if line["Kernel"] == "own")
     return Table([*columns], ([line[name] for name in columns.values()] for line in ours), labels=2)
 
 
@@ -138,32 +137,12 @@ def targets(results: Results) -> Table:
 @figure
 def network(results: Results) -> Table:
     lines = []
-    for record in results.matching("network/*"):
+    for record in (results["network/h100"], results["h200"]):
         for own in record.rows(workload="mlp", impl="own"):
             graph = record.find(workload="mlp", impl="graph", batch=own["batch"])
             costs = [cost(own, "joules"), amount(own["net_joules"], "J"), cost(graph, "joules")]
             lines.append([whole(own, "batch"), record.card, *costs])
     return Table(["Batch", "Card", "Ours, gross", "Net", "Baseline, gross"], lines, labels=2)
-
-
-@figure
-def training(results: Results) -> Table:
-    def line(row: Row) -> list[str]:
-        reached = "joules_to_target" in row
-        return [
-            f"`{row['precision']}`",
-            amount(row["seconds"], "s"),
-            ranged(row, "joules"),
-            number(row["net_joules"]),
-            percent(row["test_accuracy"]),
-            percent(row["int8_test_accuracy"]),
-            whole(row if reached else None, "epochs_to_target"),
-            whole(row if reached else None, "joules_to_target"),
-        ]
-
-    headings = ["Precision", "Epoch", "Gross J", "Net J", "Accuracy", "In INT8"]
-    rows = results["h100"].rows(workload="train")
-    return Table([*headings, "Epochs to 98%", "Gross J to 98%"], map(line, rows))
 
 
 @figure
