@@ -236,5 +236,13 @@ TEST(Cards, StandSideBySide) {
   EXPECT_THAT(to_html(second), Not(HasSubstr("side by side</h2>")));
 }
 
+TEST(Cards, AreNotCreditedWithWhatTheCodeMayHaveChanged) {
+  const Record first = synthetic::full_record("A");
+  Record second = synthetic::full_record("B");
+  EXPECT_THAT(to_markdown(as_runs({first, second})), Not(HasSubstr("different commits")));
+  second.environment["commit"] = "another";
+  EXPECT_THAT(to_markdown(as_runs({first, second})), HasSubstr("different commits"));
+}
+
 }  // namespace
 }  // namespace tj

@@ -88,14 +88,17 @@ MaybeFinding against_first_run(const Results& results, const Subject& product, s
   }
   if (energies.empty()) return std::nullopt;
   const std::string energy = times(geometric_mean(energies));
-  return Finding{energy,
-                 "the energy, on the " + results.runs[run].name,
-                 fmt::format("On average over the number formats that both ran ({}), the {} matrix "
-                             "product takes the {} {} "
-                             "the net joules and {} the time of the {}.",
-                             energies.size(), product.title, results.runs[run].name, energy,
-                             times(geometric_mean(durations)), results.runs[results.lead_run].name),
-                 {Evidence::measured}};
+  const Run& lead = results.runs[results.lead_run];
+  const Run& other = results.runs[run];
+  std::string text = fmt::format(
+      "On average over the number formats that both ran ({}), the {} matrix product takes the {} "
+      "{} the net joules and {} the time of the {}.",
+      energies.size(), product.title, other.name, energy, times(geometric_mean(durations)),
+      lead.name);
+  if (text_of(lead.environment, key::commit) != text_of(other.environment, key::commit)) {
+    text += " The runs are of different commits, so the kernels may differ too.";
+  }
+  return Finding{energy, "the energy, on the " + other.name, text, {Evidence::measured}};
 }
 
 }  // namespace
