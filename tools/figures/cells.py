@@ -46,7 +46,7 @@ def whole(row: Row | None, key: str) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.2%}"
+    return f"{share:.2%}".replace("-", "−")
 
 
 def signed(share: float) -> str:

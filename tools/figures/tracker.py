@@ -2,7 +2,7 @@
 
 import statistics
 
-from .cells import amount, signed
+from .cells import amount, percent, signed
 from .records import Record, Results, Row
 from .regions import Table, figure
 
@@ -33,8 +33,8 @@ def span_cost(results: Results) -> Table:
 def slowdown(results: Results) -> Table:
     def median(row: Row) -> str:
         rounds = row["slowdowns"]
-        text = f"{statistics.median(rounds):.2%} ({min(rounds):.2%} to {max(rounds):.2%})"
-        return text.replace("-", "−")
+        spread = f"{percent(min(rounds))} to {percent(max(rounds))}"
+        return f"{percent(statistics.median(rounds))} ({spread})"
 
     def added(row: Row) -> str:
         return f"{amount(row['added_seconds'], 's')} on {amount(row['seconds'], 's')}"
