@@ -52,14 +52,15 @@ def plants(results: Results) -> Table:
     lines = [
         [
             title,
+            card,
             plant["name"],
             added(plant),
             signed(plant["error"]),
             signed(plant["error_by_time"]),
         ]
         for label, title in STEPS.items()
-        for _, row in profiles_of(results, f"{label} with plants")
+        for card, row in profiles_of(results, f"{label} with plants")
         for plant in row["plants"]
     ]
-    headings = ["Step", "The plant is bound by", "It adds", "The profile", "A share by time"]
-    return Table(headings, lines, labels=2, cited=False)
+    headings = ["Step", "Card", "The plant is bound by", "It adds"]
+    return Table([*headings, "The profile", "A share by time"], lines, labels=3, cited=False)
