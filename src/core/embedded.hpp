@@ -14,6 +14,5 @@ struct EmbeddedFile {
 std::vector<EmbeddedFile> embedded_styles();      ///< src/render/page.css
 std::vector<EmbeddedFile> embedded_literature();  ///< src/record/literature.json
 std::vector<EmbeddedFile> embedded_results();     ///< results/*.json
-std::vector<EmbeddedFile> embedded_probes();      ///< results/predictor/*-probe.json
 
 }  // namespace tj

@@ -75,12 +75,10 @@ std::string probed_gpu(const Record& record) {
 }
 
 std::optional<Record> bundled_probe(const cards::Datasheet& sheet) {
-  for (const auto& files : {embedded_results(), embedded_probes()}) {
-    for (const EmbeddedFile& file : files) {
-      if (!file.name.starts_with(sheet.name)) continue;
-      Record record = parse_record(file.text, file.name);
-      if (cards::find_datasheet(probed_gpu(record)) == &sheet) return record;
-    }
+  for (const EmbeddedFile& file : embedded_results()) {
+    if (!file.name.starts_with(sheet.name)) continue;
+    Record record = parse_record(file.text, file.name);
+    if (cards::find_datasheet(probed_gpu(record)) == &sheet) return record;
   }
   return std::nullopt;
 }
