@@ -25,7 +25,7 @@ def figures(tmp_path, program):
 
 
 def change_fp16(folder, **keys):
-    path = folder / "results" / "square" / "h100.json"
+    path = folder / "results" / "h100.json"
     record = json.loads(path.read_bytes())
     for row in record["rows"]:
         if (row["workload"], row.get("format"), row.get("impl")) == ("gemm", "fp16", "own"):

@@ -14,27 +14,18 @@ STEPS = {
 }
 
 
-def profiles_of(results: Results, label: str) -> list[tuple[str, Row]]:
-    """With the card of each."""
-    return [
-        (record.card, row)
-        for record in results.matching("profile/*")
-        for row in record.rows(workload="profile", label=label)
-    ]
-
-
 @figure
 def profiles(results: Results) -> Table:
     lines = [
         [
             title,
-            card,
+            record.card,
             cost(row),
             signed(row["unexplained_share"]),
             f"{row['profile_seconds']:.0f} s",
         ]
         for label, title in STEPS.items()
-        for card, row in profiles_of(results, label)
+        for record, row in results.rows_in("profile/*", workload="profile", label=label)
     ]
     return Table(["Step", "Card", "Its cost", "Unexplained", "The profile took"], lines, labels=2)
 
@@ -52,15 +43,15 @@ def plants(results: Results) -> Table:
     lines = [
         [
             title,
-            card,
+            record.card,
             plant["name"],
             added(plant),
             signed(plant["error"]),
             signed(plant["error_by_time"]),
         ]
         for label, title in STEPS.items()
-        for card, row in profiles_of(results, f"{label} with plants")
+        for record, row in results.rows_in("profile/*", label=f"{label} with plants")
         for plant in row["plants"]
     ]
     headings = ["Step", "Card", "The plant is bound by", "It adds"]
-    return Table([*headings, "The profile", "A share by time"], lines, labels=3, cited=False)
+    return Table([*headings, "The profile", "A share by time"], lines, labels=3)

@@ -39,8 +39,7 @@ def line(results: Results, work: str, record: Record, own: Row, baseline: Row | 
 
 def worst_of(results: Results, case: str, title: str) -> list[str]:
     """The shape at which we do worst on any card, but for those whose trials were too short."""
-    records = results.matching(f"gemm-targets/*/{case}")
-    pairs = [(record, row) for record in records for row in record.rows(impl="own")]
+    pairs = results.rows_in(f"gemm-targets/*/{case}", impl="own")
     pairs = [(record, row) for record, row in pairs if not gemm_targets.is_rough(row)]
     record, own = max(pairs, key=lambda pair: pair[1]["versus"]["net_joules_ratio"])
     verdict = "**We lose:** " if own["versus"]["net_joules_ratio"] > 1 else ""
@@ -60,16 +59,14 @@ def headline(results: Results) -> Table:
     own, compiled = (record.row(label=side) for side in ("converted", "compiled"))
     lines.append(line(results, "ResNet-50 inference in FP16", record, own, compiled))
 
-    record = results["square/h100"]
+    record = results["h100"]
     for name, title in FORMATS.items():
         own = record.row(workload="gemm", shape=SQUARE, format=name, impl="own", sparse=None)
         lines.append(line(results, f"8192³, {title}", record, own, baseline_of(record, own)))
-    record = results["sparse/h100-square"]
-    own = record.row(format="fp16", impl="own")
+    own = record.row(workload="gemm", format="fp16", impl="own", sparse=True)
     lines.append(
         line(results, "8192³, FP16 with 2:4 weights", record, own, baseline_of(record, own))
     )
-    record = results["network/h100"]
     for batch, title in {60000: "one batch", 16: "batches of 16"}.items():
         own = record.row(workload="mlp", batch=batch, impl="own")
         lines.append(

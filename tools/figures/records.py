@@ -69,6 +69,11 @@ class Record:
         return f"{environment['gpu'].removeprefix('NVIDIA ')}, {method}, {commit}"
 
 
+def names_matching(pattern: str) -> list[str]:
+    paths = sorted(RESULTS.glob(f"{pattern}.json"))
+    return [str(path.relative_to(RESULTS).with_suffix("")) for path in paths]
+
+
 class Results:
     """Opens records by their names in results/, and remembers them, so that a table cites them."""
 
@@ -86,8 +91,16 @@ class Results:
         return self.opened.get(name) or Record(RESULTS / f"{name}.json")
 
     def matching(self, pattern: str) -> list[Record]:
-        paths = sorted(RESULTS.glob(f"{pattern}.json"))
-        return [self[str(path.relative_to(RESULTS).with_suffix(""))] for path in paths]
+        return [self[name] for name in names_matching(pattern)]
+
+    def rows_in(self, pattern: str, /, **keys: object) -> list[tuple[Record, Row]]:
+        """Each with its record. Records that have no such row are not cited."""
+        names = names_matching(pattern)
+        return [(self[name], row) for name in names for row in self.uncited(name).rows(**keys)]
+
+    def reports(self) -> list[Record]:
+        """The whole report of each card."""
+        return self.matching("*")
 
     def reported(self, names: list[str], heading: str) -> list[dict[str, str]]:
         """The cells, by column, of the table that `report --from` puts under a heading.

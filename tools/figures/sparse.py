@@ -9,8 +9,7 @@ from .workloads import baseline_of
 @figure
 def sparse_products(results: Results) -> Table:
     lines = []
-    squares = (results["sparse/h100-square"], results["h200"])
-    for record in [*squares, *results.matching("sparse/*-layer")]:
+    for record in [*results.reports(), *results.matching("sparse/*-layer")]:
         for own in record.rows(workload="gemm", sparse=True, impl="own"):
             costs = [cost(own), cost(baseline_of(record, own))]
             ratios = [ratio(own, "seconds"), ratio(own)]

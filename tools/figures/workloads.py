@@ -75,7 +75,7 @@ def emulation(results: Results) -> Table:
 @figure
 def square(results: Results) -> Table:
     lines = []
-    for record in (results["square/h100"], results["h200"]):
+    for record in results.reports():
         for own in record.rows(workload="gemm", shape=SQUARE, impl="own", sparse=None):
             costs = [cost(own), cost(baseline_of(record, own))]
             ratios = [ratio(own, "seconds"), ratio(own)]
@@ -86,7 +86,7 @@ def square(results: Results) -> Table:
 @figure
 def split_errors(results: Results) -> str:
     def error(name: str) -> str:
-        value = results["square/h100"].row(format=name)["relative_error"]
+        value = results["h100"].row(workload="gemm", format=name)["relative_error"]
         return f"{value:.1e}".replace("e-0", "e-")
 
     return " and ".join(f"{error(f'{name}-split')} against {error(name)}" for name in SPLIT)
@@ -116,7 +116,7 @@ def floors(results: Results) -> Table:
         "Floor net energy": "Net (Its floor, measured)",
         "Our energy over it": "Net (Kernel over floor, measured)",
     }
-    lines = results.reported(["h200"], "Distance from the floor at 8192³")
+    lines = results.reported(["h100"], "Distance from the floor at 8192³")
     ours = (line for line in lines if line["Kernel"] == "own")
     return Table([*columns], ([line[name] for name in columns.values()] for line in ours), labels=2)
 
@@ -137,7 +137,7 @@ def targets(results: Results) -> Table:
 @figure
 def network(results: Results) -> Table:
     lines = []
-    for record in (results["network/h100"], results["h200"]):
+    for record in results.reports():
         for own in record.rows(workload="mlp", impl="own"):
             graph = record.find(workload="mlp", impl="graph", batch=own["batch"])
             costs = [cost(own, "joules"), amount(own["net_joules"], "J"), cost(graph, "joules")]
@@ -148,8 +148,8 @@ def network(results: Results) -> Table:
 @figure
 def study(results: Results) -> Table:
     lines = []
-    for own in (row for name in ("square", "network") for row in results[f"{name}/h100"].rows()):
-        if own["impl"] == "own" and (theirs := in_study(results, own)):
+    for own in results["h100"].rows(impl="own", sparse=None):
+        if theirs := in_study(results, own):
             work = f"8192³, `{theirs['format']}`"
             if own["workload"] == "mlp":
                 work = f"The network, batch {own['batch']:,}"
