@@ -399,6 +399,9 @@ TEST(Track, AJobCountsEachBoardOnceAndEveryRanksSamples) {
 
   ranks.pop_back();
   EXPECT_EQ(merge_tracked(ranks).rows.at(1).at("trusted"), false);
+
+  ranks.push_back(ranks.front());
+  EXPECT_TRUE(refuses([&] { return merge_tracked(ranks); }, {"given twice"}));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <unordered_set>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -122,6 +123,16 @@ void add_board(SpanTotal& total, const SpanTotal& board) {
   }
 }
 
+/// Ranks' numbers cannot tell: processes that one task spawns all inherit its number.
+void refuse_repeats(std::span<const Record> ranks) {
+  std::unordered_set<Json> seen;
+  for (const Record& rank : ranks) {
+    if (!seen.insert(Json::array({rank.environment, rank.rows.front()})).second) {
+      refuse("one rank's record was given twice, which would double its counts");
+    }
+  }
+}
+
 }  // namespace
 
 std::filesystem::path path_of_this_rank(const std::filesystem::path& path) {
@@ -137,6 +148,7 @@ Record merge_tracked(std::span<const Record> ranks) {
   if (ranks.empty() || !std::ranges::all_of(ranks, is_tracked)) {
     refuse("only the records of tracked runs can be merged like this; give one for each rank");
   }
+  refuse_repeats(ranks);
   std::vector<std::string> names;
   std::map<std::string, std::map<BoardName, RanksOfBoard>> by_name;
   for (const Record& rank : ranks) {
