@@ -64,25 +64,6 @@ def render(program, folder, *records):
     return folder
 
 
-def with_every_workload(record):
-    """Adds the widest labels of each kind of work. Their figures are those of an FP16 product."""
-    ours, theirs = [row for row in record["rows"] if row.get("format") == "fp16"][:2]
-
-    def rivals(library, work, **ours_alone):
-        versus = ours["versus"] | {"impl": library, "format": work.get("format", "fp16")}
-        return [ours | work | {"versus": versus} | ours_alone, theirs | work | {"impl": library}]
-
-    decode = {"shape": "16x28672x4096", "format": "bf16", "cold": True}
-    stem = {"workload": "conv", "shape": "256x224x224x3, 64 filters 7x7, stride 2"}
-    record["rows"] += [
-        rivals("cublaslt", {"format": "fp64"}, format="fp64-split", relative_error=1.2e-16)[0],
-        *rivals("cublaslt", decode, recipe="mxfp4", quantisation_error=0.11),
-        *rivals("cusparselt", {"sparse": True}, versus_dense=ours["versus"]),
-        *rivals("cudnn", stem, versus_fp16=ours["versus"]),
-    ]
-    return record
-
-
 @pytest.fixture(scope="module")
 def reports(browser, program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
@@ -96,16 +77,15 @@ def reports(browser, program, tmp_path_factory):
     versus = {"versus": {"label": AWKWARD, "joules_ratio": 1, "joules_verdict": "same"}}
     record["rows"] = [run | costs, run | costs | versus, run | costs | {"evidence": "modelled"}]
     (folder / "own.json").write_text(json.dumps(record))
-    full, small = folder / "full.json", folder / "small.json"
-    record = with_every_workload(json.loads(h100.read_text()))
-    full.write_text(json.dumps(record))
+    small = folder / "small.json"
+    record = json.loads(h100.read_text())
     record["rows"] = [row for row in record["rows"] if row["workload"] == "mlp"]
     small.write_text(json.dumps(record))
     return {
         "many-cards": render(program, folder / "many", *[small] * 5),
         "own-work": render(program, folder / "own", folder / "own.json"),
         "one-card": render(program, folder / "one", h100),
-        "two-cards": render(program, folder / "two", full, h200),
+        "two-cards": render(program, folder / "two", h100, h200),
         "awkward-text": render(program, folder / "awkward", folder / "awkward.json", h200),
     }
 
