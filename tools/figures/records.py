@@ -109,11 +109,7 @@ class Results:
         """
         with tempfile.TemporaryDirectory() as folder:
             paths = [str(self[name].path) for name in names]
-            command = [str(self._program), "report", "--from", *paths, "--out", folder]
-            try:
-                errors = subprocess.run(command, capture_output=True, encoding="utf-8").stderr
-            except OSError as error:
-                raise FigureError(f"cannot run {self._program}; run `make` first") from error
+            errors = self._run("report", "--from", *paths, "--out", folder).stderr
             page = Path(folder, "report.md")
             if not page.exists():
                 raise FigureError(errors.strip())
@@ -125,3 +121,18 @@ class Results:
             raise FigureError(f"the report of {names[0]}.json has no table under {heading!r}")
         columns, _, *lines = (line[2:-2].split(" | ") for line in found[1].splitlines())
         return [dict(zip(columns, line, strict=True)) for line in lines]
+
+    def scored(self, name: str) -> Row:
+        """The exact cost of a program in results/grid."""
+        result = self._run("grid", "score", str(RESULTS / "grid" / f"{name}.ir"), "--json")
+        if result.returncode:
+            raise FigureError(result.stderr.strip())
+        row: Row = json.loads(result.stdout)["rows"][0]
+        return row
+
+    def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [str(self._program), *arguments]
+        try:
+            return subprocess.run(command, capture_output=True, encoding="utf-8")
+        except OSError as error:
+            raise FigureError(f"cannot run {self._program}; run `make` first") from error

@@ -8,6 +8,7 @@ from .regions import Table, figure
 
 SQUARE = "8192x8192x8192"
 SPLIT = ("fp32", "fp64")
+PUBLIC_GRID_STEPS = {4: 667, 16: 63_290}  # the leaderboard's best, in September 2026
 LLAMA_STEPS = {
     "prefill": "Prefill of 4,096 tokens in `fp8`",
     "eager-prefill": "The same, with no side compiled",
@@ -167,6 +168,15 @@ def grid(results: Results) -> Table:
         steps = [whole(first, "steps"), whole(nested, "steps"), whole(first, "lower_bound_steps")]
         lines.append([work, *steps])
     return Table(["Work", "`sa-cache`", "`nested`", "Lower bound"], lines, cited=False)
+
+
+@figure
+def grid_programs(results: Results) -> Table:
+    lines = [
+        [f"{size}³", whole(results.scored(f"product-{size}"), "steps"), f"{public:,}"]
+        for size, public in PUBLIC_GRID_STEPS.items()
+    ]
+    return Table(["Product", "Steps", "Public record, September 2026"], lines, cited=False)
 
 
 @figure
