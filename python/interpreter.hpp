@@ -5,9 +5,9 @@
 #include "bindings.hpp"
 #include "tensorjoule/core/interruptible.hpp"
 
-// The interpreter's lock. Use these, and never nanobind's guards or its std::function caster: once
-// Python is exiting, it ends a daemon thread that asks for the lock by unwinding it, which aborts
-// the process at the first C++ destructor. Here such a thread sleeps until the process ends.
+// The interpreter's lock. Use these, and never nanobind's guards, call operator or std::function
+// caster: once Python is exiting, it ends a daemon thread that asks for the lock by unwinding it,
+// which aborts the process at the first C++ destructor. Here such a thread sleeps until the end.
 namespace tj::python {
 
 /// Lets other Python threads run, and Ctrl-C in, for as long as it lives.

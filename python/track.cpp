@@ -33,7 +33,7 @@ class SpanBlock {
 
   SpanBlock& enter() {
     if (open_) refuse("this span is open already; ask the run for another");
-    const auto stream = nb::cast<std::uintptr_t>(find_stream_());
+    const auto stream = nb::cast<std::uintptr_t>(call_python(find_stream_));
     open_.emplace(tracker_.span(name_, counts_, stream_of(stream)));
     return *this;
   }

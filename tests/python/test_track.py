@@ -179,14 +179,17 @@ def test_a_forked_loader_leaves_the_run_alone(load):
 
 
 def test_a_run_that_is_never_stopped_lets_python_exit(load):
+    # A slow look for the stream leaves some thread inside a span's opening as Python exits.
     script = f"""
 import threading, time, tensorjoule as tj
 run = tj.track(gpu={BOARD!r})
+run._current_stream = lambda: time.sleep(0.001) or 0
 def serve():
     while True:
         with run.span("step"):
             run.latest("step")
-threading.Thread(target=serve, daemon=True).start()
+for _ in range(4):
+    threading.Thread(target=serve, daemon=True).start()
 time.sleep(0.2)
 """
     command = [sys.executable, "-W", "ignore", "-c", script]
