@@ -46,6 +46,13 @@ TEST(GridStudy, LeavesOutDefaultBatchesLargerThanTheData) {
   EXPECT_EQ(study_grid_mlp({.layers = {4, 3}, .examples = 16}).rows.size(), 3U);
 }
 
+TEST(GridStudy, ComparesWithTheFullBatchWhereverItIsListed) {
+  const std::vector<Json> rows = study_grid_mlp({.batches = {64, 60000}}).rows;
+  EXPECT_NEAR(rows.at(0).at("versus_full_batch"), 0.547, 5e-4);
+  EXPECT_EQ(rows.at(1).at("versus_full_batch"), 1.0);
+  EXPECT_FALSE(study_grid_mlp({.batches = {64}}).rows.at(0).contains("versus_full_batch"));
+}
+
 TEST(GridStudy, RefusesAnUnknownSchedule) {
   EXPECT_THROW(study_grid_gemm({.shapes = {{4, 4, 4}}, .schedules = {"best"}}), Error);
 }

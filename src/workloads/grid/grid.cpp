@@ -1,6 +1,7 @@
 #include "tensorjoule/workloads/grid.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/fail.hpp"
 #include "tensorjoule/record/workload_keys.hpp"
@@ -95,23 +96,29 @@ Record study_grid_gemm(const GridGemmOptions& options, const Observer& observer)
 Record study_grid_mlp(const GridMlpOptions& options, const Observer& observer) {
   const std::vector<std::int64_t> batches = grid_batches(options);
   require_one_program(options.emit, batches.size() * options.schedules.size());
+  const std::int64_t largest = std::ranges::max(batches);
   Record record = new_record();
   for (const grid::Schedule schedule : parse_schedules(options.schedules)) {
-    double full_batch_joules = 0;
-    for (const std::int64_t batch : batches) {
+    const auto plan_for = [&](std::int64_t batch) {
       const std::string subject = fmt::format("batch {}", batch);
       observer.progress("grid model, " + subject);
-      const grid::Workload workload = {options.layers, options.examples, batch};
-      const grid::Plan plan = searched_plan(workload, schedule, subject, observer);
+      return searched_plan({options.layers, options.examples, batch}, schedule, subject, observer);
+    };
+    // The full batch is planned first, wherever it is listed, since every row is compared with it.
+    std::optional<grid::Plan> full;
+    if (largest >= options.examples) full = plan_for(largest);
+    for (const std::int64_t batch : batches) {
+      const grid::Plan plan = full && batch == largest ? *full : plan_for(batch);
       if (!options.emit.empty()) write_grid_program(options.emit, plan.emit);
       Json row =
           object({key::evidence(evidence::kModelled), key::workload("mlp"),
                   key::layers(layers_to_string(options.layers)), key::examples(options.examples),
                   key::batch(batch), key::rows_at_a_time(plan.rows)});
-      add_plan(row, workload, schedule, plan);
-      const auto joules = value_at(row, key::joules);
-      if (batch >= options.examples) full_batch_joules = joules;
-      if (full_batch_joules > 0) set(row, key::versus_full_batch, joules / full_batch_joules);
+      add_plan(row, {options.layers, options.examples, batch}, schedule, plan);
+      if (full) {
+        set(row, key::versus_full_batch,
+            grid::joules(plan.cost.steps) / grid::joules(full->cost.steps));
+      }
       observer.finish_row(record, std::move(row));
     }
   }
