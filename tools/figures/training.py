@@ -59,8 +59,7 @@ def training_batches(results: Results) -> Table:
             ranged(row, "joules"),
             number(row["net_joules"]),
         ]
-        for record in results.matching("training/batch-*")
-        for row in record.rows()
+        for _, row in results.rows_in("training/batch-*")
     ]
     return Table(["Batch", "Precision", "Epoch", "Gross J", "Net J"], lines, labels=2)
 
