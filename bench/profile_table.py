@@ -2,8 +2,9 @@
 
     python bench/profile_table.py [MODEL...] [--plant MODEL] [--save FILE]
 
-A planted operator's joules in the profile are compared with what it adds to the step, which
-tj.compare measures, and with the share that its time alone would give it.
+With no model named, it profiles them all and plants in the five. A planted operator's joules in the
+profile are compared with what it adds to the step, which tj.compare measures, and with the share
+that its time alone would give it.
 """
 
 import argparse
@@ -19,6 +20,7 @@ import tensorjoule as tj
 MOST_UNEXPLAINED = 0.05
 MOST_PLANT_ERROR = 0.10
 MOST_SECONDS = 60
+PLANTED = ["decode", "compiled", "vit", "resnet", "prefill"]
 PLANT_BUDGET = 12  # seconds; the plants are long enough to be replayed alone
 PLANT_SHARE = 0.2  # of the step's time, each; less would drown in the noise of a difference
 
@@ -113,7 +115,7 @@ def met_targets(rows: list[Any]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(MODELS)}")
-    parser.add_argument("--plant", action="append", choices=MODELS, help="default: resnet, prefill")
+    parser.add_argument("--plant", action="append", choices=MODELS, help="plant in this model")
     parser.add_argument("--seconds", type=float, default=50, help="each profile's budget")
     parser.add_argument("--save", metavar="FILE", help="the record, written after each row")
     parser.add_argument("--verbose", action="store_true", help="print each profile")
@@ -121,7 +123,7 @@ def main() -> int:
     if unknown := set(options.models) - set(MODELS):
         parser.error(f"unknown models: {', '.join(sorted(unknown))}")
     if not options.models and not options.plant:
-        options.models, options.plant = list(MODELS), ["resnet", "prefill"]
+        options.models, options.plant = list(MODELS), PLANTED
 
     rows: list[Any] = []
 
