@@ -38,6 +38,12 @@ def added(plant: Row) -> str:
     return f"{amount(plant['added_net_joules'], 'J')} ± {doubt:.0%}"
 
 
+def error_by_busy_time(row: Row, plant: Row) -> float:
+    """Of a share that gives the idle gaps no net joules."""
+    gaps = sum(part["seconds"] for part in row["parts"] if part["kind"] == "idle")
+    return float((1 + plant["error_by_time"]) / (1 - gaps / row["seconds"]) - 1)
+
+
 @figure
 def plants(results: Results) -> Table:
     lines = [
@@ -48,10 +54,11 @@ def plants(results: Results) -> Table:
             added(plant),
             signed(plant["error"]),
             signed(plant["error_by_time"]),
+            signed(error_by_busy_time(row, plant)),
         ]
         for label, title in STEPS.items()
         for record, row in results.rows_in("profile/*", label=f"{label} with plants")
         for plant in row["plants"]
     ]
-    headings = ["Step", "Card", "The plant is bound by", "It adds"]
-    return Table([*headings, "The profile", "A share by time"], lines, labels=3)
+    headings = ["Step", "Card", "The plant is bound by", "It adds", "The profile"]
+    return Table([*headings, "A share by time", "By busy time"], lines, labels=3)
