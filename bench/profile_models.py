@@ -18,8 +18,8 @@ def llama(sizes: dict[str, int], layers: int) -> Any:
     return AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
 
 
-def tokens(count: int) -> torch.Tensor:
-    return torch.randint(32000, (1, count))
+def tokens(count: int, sequences: int = 1) -> torch.Tensor:
+    return torch.randint(32000, (sequences, count))
 
 
 def prefill() -> Step:
@@ -79,10 +79,18 @@ def vit() -> Step:
     return torch.no_grad()(lambda: model(images))
 
 
-def compiled() -> Step:
+def compiled(sequences: int = 1) -> Step:
     """Two layers of TinyLlama on 2,048 tokens, through torch.compile."""
-    model, prompt = torch.compile(llama(LLAMA_1B, 2)), tokens(2048)
+    model, prompt = torch.compile(llama(LLAMA_1B, 2)), tokens(2048, sequences)
     return torch.no_grad()(lambda: model(prompt, use_cache=False))
 
 
-MODELS = {build.__name__: build for build in (tiny_decode, decode, compiled, vit, resnet, prefill)}
+def compiled_batch() -> Step:
+    """The same on four sequences, which keep the GPU busy even where the host is slow."""
+    return compiled(sequences=4)
+
+
+MODELS: dict[str, Callable[[], Step]] = {
+    build.__name__: build
+    for build in (tiny_decode, decode, compiled, compiled_batch, vit, resnet, prefill)
+}

@@ -1,10 +1,10 @@
-"""Holds tj.profile to its targets on five models, and exits 1 if one is missed.
+"""Holds tj.profile to its targets on real models, and exits 1 if one is missed.
 
     python bench/profile_table.py [MODEL...] [--plant MODEL] [--save FILE]
 
-With no model named, it profiles them all and plants in the five. A planted operator's joules in the
-profile are compared with what it adds to the step, which tj.compare measures, and with the share
-that its time alone would give it.
+With no model named, it profiles them all, and plants in all but tiny_decode. A planted operator's
+joules in the profile are compared with what it adds to the step, which tj.compare measures, and
+with the share that its time alone would give it.
 """
 
 import argparse
@@ -20,7 +20,7 @@ import tensorjoule as tj
 MOST_UNEXPLAINED = 0.05
 MOST_PLANT_ERROR = 0.10
 MOST_SECONDS = 60
-PLANTED = ["decode", "compiled", "vit", "resnet", "prefill"]
+PLANTED = ["decode", "compiled", "compiled_batch", "vit", "resnet", "prefill"]
 PLANT_BUDGET = 12  # seconds; the plants are long enough to be replayed alone
 PLANT_SHARE = 0.2  # of the step's time, each; less would drown in the noise of a difference
 
@@ -57,16 +57,17 @@ class Memory(Plant):
 
 
 def plant_row(name: str, step: Step, step_seconds: float) -> Any:
-    """Profiles the step with both plants, and then takes each away in turn."""
+    """Takes each plant away from the step in turn, and then profiles it with both."""
     plants = {kind.__name__: kind(PLANT_SHARE * step_seconds) for kind in (Arithmetic, Memory)}
 
     def without(absent: str) -> Step:
         return lambda: [step(), *(plant() for key, plant in plants.items() if key != absent)]
 
-    where = tj.profile(without(""), label=f"{name} with plants", seconds=PLANT_BUDGET)
     # A small difference of two steps needs long trials, after the power controller has settled.
     sides = {key: without(key) for key in ("both", *plants)}
     contest = tj.compare(sides, protocol="thorough", seconds=2.2)
+    # The profile comes second, since its tracer may slow all later launches.
+    where = tj.profile(sides["both"], label=f"{name} with plants", seconds=PLANT_BUDGET)
     parts = {part["name"]: part for part in where.by("module")}
     row: dict[str, Any] = where.row | {"plants": []}
     for key in plants:
@@ -134,6 +135,7 @@ def main() -> int:
 
     for name in dict.fromkeys(options.models + (options.plant or [])):
         torch.manual_seed(0)
+        torch.compiler.reset()  # or a second batch size would be compiled with dynamic shapes
         with torch.device("cuda"):
             step = MODELS[name]()
         step()  # which may compile

@@ -10,7 +10,8 @@ STEPS = {
     "tiny_decode": "Eager decoding of TinyLlama",
     "resnet": "A ResNet-50 training step",
     "vit": "ViT-B/16 on 128 images",
-    "compiled": "Two compiled TinyLlama layers",
+    "compiled": "Two compiled TinyLlama layers, one sequence",
+    "compiled_batch": "Two compiled TinyLlama layers, four sequences",
 }
 
 
